@@ -1,0 +1,133 @@
+package objectid
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/objectid/objectid/internal/bsonvalue"
+	"github.com/objectid/objectid/internal/invalid"
+	"github.com/objectid/objectid/internal/v1hook"
+)
+
+// Marshalers have value receivers: the drivers cannot take the address of a
+// value in a bson.M, and would store it as binary. There is no MarshalJSON
+// because encoding/json validates that method's output, which halves its speed,
+// and MarshalText gives the same JSON.
+
+// AppendText implements [encoding.TextAppender]. It appends [ID.String].
+func (id ID) AppendText(b []byte) ([]byte, error) {
+	n := len(b)
+	b = slices.Grow(b, hexLen)[:n+hexLen]
+	id.encodeHex((*[hexLen]byte)(b[n:]))
+	return b, nil
+}
+
+// MarshalText implements [encoding.TextMarshaler], which makes an ID a string
+// in JSON, as a value or as a map key.
+func (id ID) MarshalText() ([]byte, error) {
+	return id.AppendText(make([]byte, 0, hexLen))
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler]. It reads what [Parse]
+// reads; empty text gives the zero ID.
+func (id *ID) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		*id = ID{}
+		return nil
+	}
+	if id.decodeHex(text) {
+		return nil
+	}
+	return id.assign(Parse(string(text)))
+}
+
+// UnmarshalJSON implements [json.Unmarshaler]. It reads a string as
+// [ID.UnmarshalText] does, or exactly {"$oid": "<24 hex digits>"}.
+// Null changes nothing.
+func (id *ID) UnmarshalJSON(data []byte) error {
+	if len(data) == hexLen+2 && data[0] == '"' && data[hexLen+1] == '"' && id.decodeHex(data[1:hexLen+1]) {
+		return nil
+	}
+	return id.unmarshalJSONSlow(data)
+}
+
+func (id *ID) unmarshalJSONSlow(data []byte) error {
+	if !json.Valid(data) {
+		return invalid.Input(string(data), "malformed JSON")
+	}
+	// Tokens, because decoding into a struct would let through a repeated key
+	// and one in another case.
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	next := func() json.Token {
+		token, _ := dec.Token() // data is valid
+		return token
+	}
+	switch first := next().(type) {
+	case nil:
+		return nil
+	case string:
+		return id.UnmarshalText([]byte(first))
+	case json.Number:
+		return invalid.Input(string(data), "a JSON number, want a string")
+	case json.Delim:
+		if first == '{' && next() == "$oid" {
+			if s, ok := next().(string); ok && !dec.More() {
+				return id.assign(Parse(s))
+			}
+		}
+	}
+	return invalid.Input(string(data), `want a JSON string or exactly {"$oid": "<24 hex digits>"}`)
+}
+
+// AppendBinary implements [encoding.BinaryAppender]. It appends the 12 bytes.
+func (id ID) AppendBinary(b []byte) ([]byte, error) { return append(b, id[:]...), nil }
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (id ID) MarshalBinary() ([]byte, error) { return id[:], nil }
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+// It reads exactly 12 bytes.
+func (id *ID) UnmarshalBinary(data []byte) error { return id.assign(FromBytes(data)) }
+
+// MarshalBSONValue makes driver v2 store id as an ObjectId.
+func (id ID) MarshalBSONValue() (typ byte, data []byte, err error) {
+	return bsonvalue.ObjectID, id[:], nil
+}
+
+// UnmarshalBSONValue reads an ObjectId or a string of 24 hex digits. Null and
+// undefined give the zero ID. Driver v2 calls it, as does driver v1 once package
+// mongov1 is imported.
+func (id *ID) UnmarshalBSONValue(typ byte, data []byte) error {
+	if typ == bsonvalue.ObjectID && len(data) == len(id) {
+		*id = ID(data)
+		return nil
+	}
+	if bsonvalue.IsNull(typ, data) {
+		*id = ID{}
+		return nil
+	}
+	if s, ok := bsonvalue.Text(typ, data); ok {
+		return id.assign(Parse(s))
+	}
+	return bsonvalue.Refuse(typ, data, "an objectId of 12 bytes or a string of 24 hex digits")
+}
+
+// ProxyBSON is called by driver v1, which would otherwise store id as binary.
+// It fails, with advice, unless package mongov1 is imported.
+func (id ID) ProxyBSON() (any, error) {
+	if v1hook.ToObjectID == nil {
+		return nil, errors.New(`objectid: to use IDs with driver v1, import _ "github.com/objectid/objectid/mongov1"`)
+	}
+	return v1hook.ToObjectID(id), nil
+}
+
+// assign stores a parser's result. A failure leaves id unchanged.
+func (id *ID) assign(parsed ID, err error) error {
+	if err == nil {
+		*id = parsed
+	}
+	return err
+}

@@ -1,0 +1,151 @@
+package objectid
+
+import (
+	"math/bits"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// cacheLine is enough padding to keep two words from sharing a cache line, or
+// a pair of lines that are fetched together.
+const cacheLine = 128
+
+// A run hands out the counter values of one identity in one second.
+//
+// Invariant: next only rises, and values from limit up are never handed out. So
+// one atomic add is all that an ID needs, and raising next to limit ends the run
+// even for a goroutine that loaded it long ago.
+type run struct {
+	second       int64
+	base         uint64 // the ID's tail with a counter of 0
+	start, limit uint64
+	spare        bool
+
+	sealOnce sync.Once
+	end      uint64 // the first value not handed out; set by seal
+
+	_    [cacheLine]byte
+	next atomic.Uint64
+}
+
+// noRun matches no reading of the clock and has nothing to hand out.
+var noRun = &run{second: -1}
+
+// A block is consecutive IDs of one second.
+type block struct {
+	second int64
+	tail   uint64 // of the first
+	n      uint64
+}
+
+// take returns up to n IDs, or none if r is spent or sealed.
+func (r *run) take(n uint64) block {
+	first := r.next.Add(n) - n
+	if first >= r.limit {
+		return block{}
+	}
+	return block{r.second, r.base | first, min(n, r.limit-first)}
+}
+
+// seal ends r and returns the first value that it did not hand out.
+func (r *run) seal() uint64 {
+	r.sealOnce.Do(func() { r.end = min(r.next.Add(r.limit)-r.limit, r.limit) })
+	return r.end
+}
+
+// taken returns how many values r has handed out.
+func (r *run) taken() uint64 {
+	if next := r.next.Load(); next < r.limit {
+		return next - r.start
+	}
+	return r.seal() - r.start
+}
+
+// A counter opens the runs of one identity. Sequences that come to the same
+// identity, as a lease's slot can, share its counter.
+//
+// Invariant: only last may be unsealed, its second never falls, and within a
+// second each run starts where the one before ended. mu guards the fields.
+type counter struct {
+	identity identity
+	limit    uint64 // 1<<24, but for tests
+
+	mu    sync.Mutex
+	last  *run
+	first uint64 // the value with which last's second began
+}
+
+// newCounter returns a counter that starts at random in the lower half of its
+// range, which keeps apart two processes that share an identity. It skips 0 so
+// as never to make the zero ID.
+func newCounter(id identity, limit uint64) *counter {
+	return &counter{identity: id, limit: limit, first: 1 + randomBelow(limit/2-1)}
+}
+
+// open returns a run for second, or for a later one if c is already there.
+func (c *counter) open(second int64, spare bool) *run {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	start := c.first
+	if c.last != nil {
+		start = c.last.seal()
+		if second > c.last.second {
+			// Count on, rather than reseed: each reseeding is a new chance to meet a
+			// process with the same identity. Dropping the top bit leaves every second
+			// half the range; a load that needs more gets it all.
+			half := c.limit / 2
+			if start-c.first > half {
+				start = 0
+			}
+			start %= half
+			c.first = start
+		}
+		second = max(second, c.last.second)
+	}
+	c.last = &run{second: second, base: c.identity.tail(0), start: start, limit: c.limit, spare: spare}
+	c.last.next.Store(start)
+	return c.last
+}
+
+const (
+	maxShards  = 1024
+	shardBlock = 256 // IDs that a shard takes at once
+)
+
+// A shard holds a block of a sequence's IDs, so that goroutines on different
+// shards seldom write to the same memory. mu guards the fields.
+type shard struct {
+	mu     sync.Mutex
+	from   *run
+	rest   block
+	unused uint64 // IDs ever taken from the sequence and not handed out
+	_      [cacheLine]byte
+}
+
+// take returns the tail of one of r's IDs, unless r is spent or sealed.
+func (s *shard) take(r *run) (tail uint64, ok bool) {
+	s.mu.Lock()
+	if s.from != r || s.rest.n == 0 {
+		s.from, s.rest = r, r.take(shardBlock)
+		s.unused += s.rest.n
+	}
+	if tail, ok = s.rest.tail, s.rest.n > 0; ok {
+		s.rest.tail++
+		s.rest.n--
+		s.unused--
+	}
+	s.mu.Unlock()
+	return tail, ok
+}
+
+// pickShard returns a shard that the calling goroutine tends to keep for the
+// second. Any would be correct. The address of a local tells goroutines apart,
+// and mixing in the second parts two that happen to collide.
+func pickShard(shards []*shard, second int64) *shard {
+	const golden = 0x9E3779B97F4A7C15 // 2^64/φ: multiplying by it mixes into the high bits
+	var local byte
+	h := (uint64(uintptr(unsafe.Pointer(&local))) ^ uint64(second)) * golden
+	i, _ := bits.Mul64((h^h>>32)*golden, uint64(len(shards)))
+	return shards[i]
+}

@@ -1,0 +1,52 @@
+// Package bsonvalue holds the little of BSON (https://bsonspec.org/spec.html)
+// that the ID types need to read and write themselves without a driver.
+package bsonvalue
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/objectid/objectid/internal/invalid"
+)
+
+// Element types.
+const (
+	Double    = 0x01
+	String    = 0x02
+	Document  = 0x03
+	Array     = 0x04
+	Binary    = 0x05
+	Undefined = 0x06
+	ObjectID  = 0x07
+	Null      = 0x0A
+	Int32     = 0x10
+	Int64     = 0x12
+)
+
+var names = map[byte]string{
+	Double: "double", String: "string", Document: "document", Array: "array", Binary: "binary",
+	Undefined: "undefined", ObjectID: "objectId", Null: "null", Int32: "int", Int64: "long",
+}
+
+// IsNull reports whether the value is a well-formed null or undefined.
+func IsNull(typ byte, data []byte) bool {
+	return (typ == Null || typ == Undefined) && len(data) == 0
+}
+
+// Text returns the text of a well-formed string: a length, the text and a NUL.
+func Text(typ byte, data []byte) (text string, ok bool) {
+	n := len(data)
+	if typ != String || n < 5 || int64(binary.LittleEndian.Uint32(data)) != int64(n-4) || data[n-1] != 0 {
+		return "", false
+	}
+	return string(data[4 : n-1]), true
+}
+
+// Refuse returns the error for a value of the wrong type or size.
+func Refuse(typ byte, data []byte, want string) error {
+	name, ok := names[typ]
+	if !ok {
+		name = fmt.Sprintf("type %#02x", typ)
+	}
+	return invalid.Input(string(data), fmt.Sprintf("BSON %s of %d bytes, want %s", name, len(data), want))
+}

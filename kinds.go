@@ -1,0 +1,76 @@
+package objectid
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/objectid/objectid/internal/clock"
+)
+
+// The IDs made here have no machine, process or counter field, and never touch
+// a Generator. Their sequences start in the lower half of their range, so that
+// they do not wrap.
+
+var backfill = sync.OnceValue(func() *atomic.Uint64 {
+	seq := new(atomic.Uint64)
+	seq.Store(randomBelow(1 << 63))
+	return seq
+})
+
+// NewAt returns a new ID stamped t, for backfills. The other eight bytes are a
+// randomly seeded sequence, so any number of IDs can share a second, and live
+// generators are undisturbed. A time that does not fit is [ErrTimeRange].
+//
+// For the bound of a query, use a [Range] or [MinAt] instead.
+func NewAt(t time.Time) (ID, error) {
+	if err := checkTime(t); err != nil {
+		return ID{}, err
+	}
+	return makeID(t.Unix(), backfill().Add(1)), nil
+}
+
+// NewSecure returns a new ID made of the current second and eight bytes from
+// crypto/rand. It hides the host and the rate of IDs, and is ordered by second
+// only. It is not a secret: 64 bits are too few for a token.
+func NewSecure() ID {
+	id := makeID(clampSecond(clock.Unix()), 0)
+	_, _ = rand.Read(id[4:]) // never fails
+	return id
+}
+
+// A preciseSequence makes NewPrecise's IDs.
+// Invariant: milli never falls and n always rises. mu guards both.
+type preciseSequence struct {
+	mu    sync.Mutex
+	milli int64
+	n     uint64
+}
+
+var precise = sync.OnceValue(func() *preciseSequence {
+	return &preciseSequence{n: randomBelow(1 << 47)}
+})
+
+// NewPrecise returns a new ID made of the current second, two bytes of
+// milliseconds and a randomly seeded 48-bit sequence, so that IDs from different
+// hosts sort by millisecond. Within a process each is greater than the last:
+// when the clock goes back, by however much, they keep the latest time used
+// until it catches up.
+func NewPrecise() ID { return precise().next(clock.Now()) }
+
+func (p *preciseSequence) next(now time.Time) ID {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.milli = max(p.milli, min(now.UnixMilli(), maxSecond*1000+999))
+	p.n++
+	return makeID(p.milli/1000, uint64(p.milli%1000)<<48|p.n)
+}
+
+// PreciseTime returns the time of an ID from [NewPrecise], in UTC. For any other
+// ID the milliseconds mean nothing; they are capped at 999.
+func PreciseTime(id ID) time.Time {
+	milli := min(binary.BigEndian.Uint16(id[4:]), 999)
+	return id.Timestamp().Add(time.Duration(milli) * time.Millisecond)
+}

@@ -1,0 +1,79 @@
+package objectid
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/objectid/objectid/internal/invalid"
+)
+
+const machineEnv = "OBJECTID_MACHINE_ID"
+
+var (
+	randomMachine = sync.OnceValue(func() uint32 { return uint32(randomBelow(maxMachine + 1)) })
+	hostMachine   = sync.OnceValue(func() uint32 { return readHost().machine() })
+)
+
+// machineFromEnv returns the option that the environment stands for.
+func machineFromEnv() (Option, error) {
+	value := os.Getenv(machineEnv)
+	text := strings.ToLower(strings.TrimSpace(value))
+	switch text {
+	case "":
+		return WithMachineID(hostMachine()), nil
+	case "random":
+		return WithRandomIdentity(), nil
+	}
+	// Not base 0, which would read a zero-padded "010" as eight.
+	base := 10
+	if digits, ok := strings.CutPrefix(text, "0x"); ok {
+		text, base = digits, 16
+	}
+	n, err := strconv.ParseUint(text, base, 24)
+	if err != nil {
+		return nil, fmt.Errorf(`objectid: %s is %s, want 0 to 16777215, 0x0 to 0xFFFFFF, or "random"`,
+			machineEnv, invalid.Quote(value))
+	}
+	return WithMachineID(uint32(n)), nil
+}
+
+// A host is what tells one machine from another. Clones and containers share
+// MAC addresses, hence the other fields. Those that cannot be read are empty.
+type host struct {
+	interfaces                 []net.Interface
+	name, bootID, pidNamespace string
+}
+
+func readHost() host {
+	var h host
+	h.interfaces, _ = net.Interfaces()
+	h.name, _ = os.Hostname()
+	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	h.bootID = string(bootID)
+	h.pidNamespace, _ = os.Readlink("/proc/self/ns/pid")
+	return h
+}
+
+// machine returns a hash of h, or a random number if h has no MAC address.
+func (h host) machine() uint32 {
+	var macs []string
+	for _, ifc := range h.interfaces {
+		blank := !slices.ContainsFunc(ifc.HardwareAddr, func(b byte) bool { return b != 0 })
+		if !blank && ifc.Flags&net.FlagLoopback == 0 {
+			macs = append(macs, ifc.HardwareAddr.String())
+		}
+	}
+	if len(macs) == 0 {
+		return randomMachine()
+	}
+	slices.Sort(macs)
+	sum := sha256.Sum256([]byte(strings.Join(append(macs, h.name, h.bootID, h.pidNamespace), "\x00")))
+	return binary.BigEndian.Uint32(sum[:]) >> 8
+}

@@ -1,0 +1,139 @@
+package objectid
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/objectid/objectid/internal/invalid"
+)
+
+// An ID is a MongoDB ObjectId. Its fields are big-endian:
+//
+//	| 0 1 2 3           | 4 5 6   | 7 8     | 9 10 11 |
+//	| seconds, unsigned | machine | process | counter |
+//
+// IDs are comparable, and convert to and from either driver's ObjectID at no
+// cost. The zero value means "no ID": no generator makes it and no [Range]
+// holds it.
+type ID [12]byte
+
+// Errors are matched with [errors.Is].
+var (
+	// ErrInvalid is matched by every failure to read an ID.
+	ErrInvalid = invalid.Err
+
+	// ErrTimeRange reports a time that an ID cannot hold. For an [ID], that is
+	// one before 1970 or after 2106-02-07T06:28:15Z.
+	ErrTimeRange = errors.New("objectid: time out of range")
+
+	// ErrClockRollback reports a clock that has gone back too far to wait for.
+	ErrClockRollback = errors.New("objectid: clock rolled back")
+
+	// ErrNoLease reports that a generator's [Lease] does not cover the present.
+	ErrNoLease = errors.New("objectid: no lease")
+)
+
+const (
+	maxSecond  = math.MaxUint32
+	maxMachine = 1<<24 - 1
+	maxCounter = 1<<24 - 1
+)
+
+// FromBytes returns the ID held in b, which must be exactly 12 bytes.
+func FromBytes(b []byte) (ID, error) {
+	if len(b) != len(ID{}) {
+		return ID{}, invalid.Input(string(b), fmt.Sprintf("%d bytes, want 12", len(b)))
+	}
+	return ID(b), nil
+}
+
+// FromParts returns the ID with the given fields, dropping t's fraction of a
+// second. A time that does not fit is [ErrTimeRange]; a machine or counter
+// above 0xFFFFFF is [ErrInvalid].
+func FromParts(t time.Time, machine uint32, process uint16, counter uint32) (ID, error) {
+	if err := checkTime(t); err != nil {
+		return ID{}, err
+	}
+	if machine > maxMachine {
+		return ID{}, fmt.Errorf("%w: machine %#x is above %#x", ErrInvalid, machine, maxMachine)
+	}
+	if counter > maxCounter {
+		return ID{}, fmt.Errorf("%w: counter %#x is above %#x", ErrInvalid, counter, maxCounter)
+	}
+	return makeID(t.Unix(), newIdentity(machine, process).tail(counter)), nil
+}
+
+// From returns the ID held in v, such as an InsertedID or a value of a bson.M.
+// It takes an ID, either driver's ObjectID or another 12-byte array, a pointer
+// to one of those, or a string that [Parse] reads.
+func From(v any) (ID, error) {
+	switch v := v.(type) {
+	case ID:
+		return v, nil
+	case string:
+		return Parse(v)
+	}
+	idType := reflect.TypeFor[ID]()
+	if rv := reflect.Indirect(reflect.ValueOf(v)); rv.Kind() == reflect.Array && rv.CanConvert(idType) {
+		id, _ := reflect.TypeAssert[ID](rv.Convert(idType))
+		return id, nil
+	}
+	return ID{}, invalid.Type(v, "an ObjectId or a string")
+}
+
+// Timestamp returns the second in which id was made, in UTC.
+func (id ID) Timestamp() time.Time { return startOf(id.second()) }
+
+// Machine returns bytes 4 to 6. Today's drivers fill them at random.
+func (id ID) Machine() uint32 { return binary.BigEndian.Uint32(id[4:]) >> 8 }
+
+// Process returns bytes 7 and 8. Today's drivers fill them at random.
+func (id ID) Process() uint16 { return binary.BigEndian.Uint16(id[7:]) }
+
+// Counter returns bytes 9 to 11.
+func (id ID) Counter() uint32 { return binary.BigEndian.Uint32(id[8:]) & maxCounter }
+
+// IsZero reports whether id is the zero ID.
+func (id ID) IsZero() bool { return id == ID{} }
+
+// Compare returns -1, 0 or +1 as id sorts before, with or after other in
+// MongoDB, which compares the bytes unsigned.
+func (id ID) Compare(other ID) int {
+	if c := cmp.Compare(id.second(), other.second()); c != 0 {
+		return c
+	}
+	return cmp.Compare(id.tail(), other.tail())
+}
+
+func (id ID) second() int64 { return int64(binary.BigEndian.Uint32(id[:])) }
+
+// tail returns the eight bytes after the seconds.
+func (id ID) tail() uint64 { return binary.BigEndian.Uint64(id[4:]) }
+
+func makeID(second int64, tail uint64) (id ID) {
+	id.set(second, tail)
+	return id
+}
+
+func (id *ID) set(second int64, tail uint64) {
+	binary.BigEndian.PutUint32(id[:], uint32(second))
+	binary.BigEndian.PutUint64(id[4:], tail)
+}
+
+func startOf(second int64) time.Time { return time.Unix(second, 0).UTC() }
+
+// clampSecond returns the nearest second that an ID can hold.
+func clampSecond(second int64) int64 { return min(max(second, 0), maxSecond) }
+
+func checkTime(t time.Time) error {
+	if second := t.Unix(); second != clampSecond(second) {
+		return fmt.Errorf("%w: %s is outside 1970-01-01 to 2106-02-07T06:28:15Z",
+			ErrTimeRange, t.UTC().Format(time.RFC3339))
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package objectid
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+)
+
+// An Option configures [NewGenerator]. If one is repeated, the last counts.
+type Option func(*config) error
+
+type config struct {
+	machineBy string // the name of the option that chose the machine field
+	machine   uint32
+	random    bool
+	lease     Lease
+	process   *uint16
+
+	maxDrift time.Duration
+	shards   int
+	cached   bool
+	now      func() time.Time
+	registry *registry
+}
+
+// WithMachineID sets the machine field, from 0 to 0xFFFFFF.
+//
+// It, [WithRandomIdentity] and [WithLease] exclude one another. With none of
+// them, the field comes from the environment variable OBJECTID_MACHINE_ID
+// (decimal, 0x hex, or "random" for WithRandomIdentity); else from a hash of the
+// MAC addresses, host name, boot ID and PID namespace; and with no MAC address
+// it is random.
+func WithMachineID(id uint32) Option {
+	return func(c *config) error {
+		if id > maxMachine {
+			return fmt.Errorf("objectid: WithMachineID(%#x): the machine ID is above %#x", id, maxMachine)
+		}
+		c.machine = id
+		return c.chooseMachine("WithMachineID")
+	}
+}
+
+// WithProcessID sets the process field. The default is the low 16 bits of the
+// PID, or random for a PID below 300, which is what containers have.
+func WithProcessID(id uint16) Option {
+	return func(c *config) error {
+		c.process = &id
+		return nil
+	}
+}
+
+// WithRandomIdentity fills the machine and process fields at random, once per
+// process, as today's MongoDB drivers do. [WithProcessID] still sets the latter.
+func WithRandomIdentity() Option {
+	return func(c *config) error {
+		c.machine, c.random = randomMachine(), true
+		return c.chooseMachine("WithRandomIdentity")
+	}
+}
+
+// WithLease takes the machine field from l's slot. A slot above 0xFFFFFF counts
+// as no lease.
+func WithLease(l Lease) Option {
+	return func(c *config) error {
+		if l == nil {
+			return errors.New("objectid: WithLease: the lease is nil")
+		}
+		c.lease = l
+		return c.chooseMachine("WithLease")
+	}
+}
+
+// WithMaxDrift sets how far the clock may fall behind the latest second used
+// before the generator gives up order to follow it. The default is 5 seconds.
+func WithMaxDrift(d time.Duration) Option {
+	return func(c *config) error {
+		if d < 0 {
+			return fmt.Errorf("objectid: WithMaxDrift(%v): the drift is negative", d)
+		}
+		c.maxDrift = d
+		return nil
+	}
+}
+
+// WithShards spreads [Generator.New] over n counters, from 1 to 1024, so that
+// goroutines do not contend. With more than one, IDs are ordered by second only.
+func WithShards(n int) Option {
+	return func(c *config) error {
+		if n < 1 || n > maxShards {
+			return fmt.Errorf("objectid: WithShards(%d): want 1 to %d shards", n, maxShards)
+		}
+		c.shards = n
+		return nil
+	}
+}
+
+// WithCachedClock reads the clock in a goroutine, which [Generator.Close] stops,
+// instead of in each call. IDs stay unique and ordered, but when that goroutine
+// is starved their timestamps can be seconds old, and a [Range] can miss them.
+func WithCachedClock() Option {
+	return func(c *config) error {
+		c.cached = true
+		return nil
+	}
+}
+
+// WithClock replaces the system clock, for tests and simulations. Such a
+// generator stands for a separate process: it shares nothing with any other, so
+// two of them need different identities. Now is called from any goroutine, and
+// must not call the generator.
+func WithClock(now func() time.Time) Option {
+	return func(c *config) error {
+		if now == nil {
+			return errors.New("objectid: WithClock: the clock is nil")
+		}
+		c.now, c.registry = now, newRegistry(maxCounter+1)
+		return nil
+	}
+}
+
+func (c *config) chooseMachine(option string) error {
+	if c.machineBy != "" && c.machineBy != option {
+		return fmt.Errorf("objectid: %s and %s exclude one another", c.machineBy, option)
+	}
+	c.machineBy = option
+	return nil
+}
+
+// newConfig applies opts, then the environment, then the defaults.
+func newConfig(opts []Option) (*config, error) {
+	c := &config{maxDrift: 5 * time.Second, shards: 1, registry: systemRegistry}
+	for _, opt := range opts {
+		if opt == nil {
+			return nil, errors.New("objectid: an option is nil")
+		}
+		if err := opt(c); err != nil {
+			return nil, err
+		}
+	}
+	if c.machineBy != "" {
+		return c, nil
+	}
+	opt, err := machineFromEnv()
+	if err != nil {
+		return nil, err
+	}
+	return c, opt(c)
+}
+
+func (c *config) source() source {
+	process := processFromPID(os.Getpid())
+	if c.process != nil {
+		process = *c.process
+	} else if c.random {
+		process = randomProcess()
+	}
+	return source{newIdentity(c.machine, process), c.lease}
+}
