@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// A demoClient prints each request and its reply. After an error it does nothing.
+type demoClient struct {
+	base string
+	out  io.Writer
+	err  error
+}
+
+// demo uses the service at base as a client would.
+func demo(ctx context.Context, base string, out io.Writer) error {
+	c := &demoClient{base: base, out: out}
+	from := time.Now().UTC().Add(-time.Minute)
+
+	var created order
+	for i, item := range []string{"teapot", "kettle", "cup"} {
+		body := fmt.Sprintf(`{"item":%q,"quantity":%d}`, item, i+1)
+		c.decode(c.call(ctx, http.MethodPost, "/orders", body, http.StatusCreated), &created)
+	}
+	c.call(ctx, http.MethodGet, "/orders/"+created.ID.String(), "", http.StatusOK)
+
+	query := "/orders?from=" + from.Format(time.RFC3339) + "&to=" + from.Add(time.Hour).Format(time.RFC3339) + "&limit=2"
+	var first page
+	c.decode(c.call(ctx, http.MethodGet, query, "", http.StatusOK), &first)
+	c.call(ctx, http.MethodGet, query+"&after="+first.Next.String(), "", http.StatusOK)
+
+	c.call(ctx, http.MethodGet, "/orders/hello-world!", "", http.StatusBadRequest)
+	c.call(ctx, http.MethodGet, "/orders?from=yesterday", "", http.StatusBadRequest)
+	return c.err
+}
+
+func (c *demoClient) call(ctx context.Context, method, path, body string, want int) (reply []byte) {
+	if c.err != nil {
+		return nil
+	}
+	var status int
+	if status, reply, c.err = send(ctx, method, c.base+path, body); c.err != nil {
+		return nil
+	}
+	request := strings.TrimSpace(method + " " + path + " " + body)
+	if _, c.err = fmt.Fprintf(c.out, "%s\n%d %s\n", request, status, reply); status != want {
+		c.err = fmt.Errorf("%s: status %d, want %d", request, status, want)
+	}
+	return reply
+}
+
+func (c *demoClient) decode(reply []byte, v any) {
+	if c.err == nil {
+		c.err = json.Unmarshal(reply, v)
+	}
+}
+
+func send(ctx context.Context, method, url, body string) (status int, reply []byte, err error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer resp.Body.Close()
+	reply, err = io.ReadAll(resp.Body)
+	return resp.StatusCode, reply, err
+}

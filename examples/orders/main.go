@@ -1,0 +1,86 @@
+// Orders is a small HTTP service that keeps orders in MongoDB under ObjectIds.
+//
+//	go run ./examples/orders                         # make a few requests, print them and exit
+//	go run ./examples/orders -serve 127.0.0.1:8080   # keep serving
+//
+// It uses a new database, dropped on exit, at MONGODB_URI or on a server that
+// it starts. The part to copy is service.go.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/objectid/objectid/internal/devserver"
+)
+
+func main() {
+	serve := flag.String("serve", "", "keep serving on this `address`, such as 127.0.0.1:8080")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *serve, os.Stdout, os.Stderr)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "orders:", err)
+		os.Exit(1)
+	}
+}
+
+// run serves on addr until ctx ends or, if addr is empty, runs the demo.
+func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error) {
+	mongod, err := devserver.Mongo(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, mongod.Stop()) }()
+	// In a service of your own: mongo.Connect(...) and client.Database(...).
+	db, drop, err := devserver.Database(ctx, mongod.Addr)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, drop()) }()
+
+	demoOnly := addr == ""
+	if demoOnly {
+		addr = "127.0.0.1:0"
+	}
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(stderr, nil))
+	server := &http.Server{Handler: newHandler(db.Collection("orders"), log), ReadHeaderTimeout: 5 * time.Second}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		err = errors.Join(err, server.Shutdown(ctx))
+	}()
+
+	base := "http://" + listener.Addr().String()
+	if demoOnly {
+		return demo(ctx, base, stdout)
+	}
+	log.Info("serving", "url", base+"/orders")
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/servertest"
+)
+
+func TestMain(m *testing.M) { servertest.Main(m) }
+
+func TestDemo(t *testing.T) {
+	t.Setenv("MONGODB_URI", servertest.MongoURI(t))
+	var out, log strings.Builder
+	require.NoError(t, run(t.Context(), "", &out, &log))
+	require.Regexp(t, `200 \{"orders":\[\{"id":"[0-9a-f]{24}","item":"teapot"`, out.String())
+	require.Regexp(t, `200 \{"orders":\[\{"id":"[0-9a-f]{24}","item":"cup","quantity":3\}\]\}`, out.String())
+}
+
+func request(h http.Handler, method, target string, body io.Reader) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, httptest.NewRequest(method, target, body))
+	return w
+}
+
+func TestPagesCoverTheRange(t *testing.T) {
+	coll := servertest.Database(t).Collection("orders")
+	h := newHandler(coll, slog.New(slog.DiscardHandler))
+	var all []order
+	for day := range 10 {
+		id, err := objectid.NewAt(time.Date(2024, 3, 1+day, 0, 0, 0, 0, time.UTC))
+		require.NoError(t, err)
+		all = append(all, order{id, "cup", day + 1})
+	}
+	_, err := coll.InsertMany(t.Context(), all)
+	require.NoError(t, err)
+
+	var got []order
+	for after := ""; ; {
+		w := request(h, "GET", "/orders?from=2024-03-02&to=2024-03-08T01:00:00+01:00&limit=2&after="+after, nil)
+		require.Equal(t, http.StatusOK, w.Code, w.Body)
+		var p page
+		require.NoError(t, json.Unmarshal(w.Body.Bytes(), &p))
+		require.Len(t, p.Orders, 2)
+		got, after = append(got, p.Orders...), p.Next.String()
+		if p.Next.IsZero() {
+			break
+		}
+	}
+	require.Equal(t, all[1:7], got)
+	require.JSONEq(t, `{"orders":[]}`, request(h, "GET", "/orders?to=1960-01-01", nil).Body.String())
+}
+
+func TestBadRequestsNameTheCause(t *testing.T) {
+	h := newHandler(servertest.Database(t).Collection("orders"), slog.New(slog.DiscardHandler))
+	for _, tt := range []struct{ method, target, body, want string }{
+		{"GET", "/orders/hello-world!", "", "12 characters"},
+		{"GET", "/orders?after=65f1", "", "after: objectid: invalid ID"},
+		{"GET", "/orders?from=2024-02-30", "", "from: "},
+		{"GET", "/orders?to=soon", "", "to: "},
+		{"GET", "/orders?from=%zz", "", "query: "},
+		{"GET", "/orders?from=2024-03-02&to=2024-03-01", "", "from is after to"},
+		{"GET", "/orders?limit=0", "", "limit: "},
+		{"POST", "/orders", `{"item":"cup"}`, "quantity: "},
+		{"POST", "/orders", `{"quantity":1}`, "item: "},
+		{"POST", "/orders", `{"id":123456789012}`, "a JSON number"},
+		{"POST", "/orders", `{"id":"65f1a2b3c4d5e6f708192a3b"}`, "id: "},
+		{"POST", "/orders", strings.Repeat(" ", maxBody+1), "too large"},
+	} {
+		w := request(h, tt.method, tt.target, strings.NewReader(tt.body))
+		require.Equal(t, http.StatusBadRequest, w.Code, tt.target)
+		require.Contains(t, w.Body.String(), tt.want)
+	}
+	require.Equal(t, http.StatusNotFound, request(h, "GET", "/orders/"+objectid.New().String(), nil).Code)
+	require.JSONEq(t, `{"orders":[]}`, request(h, "GET", "/orders", nil).Body.String())
+}

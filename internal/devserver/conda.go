@@ -1,0 +1,70 @@
+package devserver
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const mongoVersion = "8.0"
+
+// findMongoProgram returns mongod or mongos, from PATH or else from conda-forge.
+func findMongoProgram(ctx context.Context, name string) (string, error) {
+	if path, err := exec.LookPath(name); err == nil {
+		return path, nil
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("%w: put %s on PATH, as there is no cache folder to install it in: %w", ErrUnavailable, name, err)
+	}
+	prefix := filepath.Join(cache, "objectid", "mongodb-"+mongoVersion)
+	if err := installMongo(ctx, prefix); err != nil {
+		return "", err
+	}
+	if runtime.GOOS == "windows" {
+		prefix = filepath.Join(prefix, "Library")
+	}
+	return exec.LookPath(filepath.Join(prefix, "bin", name))
+}
+
+// installMongo installs MongoDB in prefix unless it is there. A conda prefix
+// cannot be moved into place, so a file lock keeps other processes out, and a
+// marker tells a finished install from an interrupted one.
+func installMongo(ctx context.Context, prefix string) error {
+	if err := os.MkdirAll(filepath.Dir(prefix), 0o750); err != nil {
+		return err
+	}
+	lock := flock.New(prefix + ".lock")
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return fmt.Errorf("waiting for another install of MongoDB: %w", err)
+	}
+	defer lock.Close()
+
+	marker := filepath.Join(prefix, ".installed")
+	if _, err := os.Stat(marker); err == nil {
+		return nil
+	}
+	for _, name := range []string{"micromamba", "mamba", "conda"} {
+		installer, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		fmt.Fprintf(os.Stderr, "Installing MongoDB %s from conda-forge into %s with %s.\n", mongoVersion, prefix, name)
+		if err := os.RemoveAll(prefix); err != nil {
+			return err
+		}
+		out, err := exec.CommandContext(ctx, installer, "create", "--yes", "--quiet", "--prefix", prefix,
+			"--override-channels", "--channel", "conda-forge", "mongodb="+mongoVersion).CombinedOutput()
+		if err != nil {
+			return fmt.Errorf("installing MongoDB with %s: %w\n%s", name, err, out)
+		}
+		return os.WriteFile(marker, nil, 0o600)
+	}
+	return fmt.Errorf("%w: install MongoDB (mongod and mongos on PATH), or micromamba, mamba or conda to fetch it", ErrUnavailable)
+}

@@ -1,0 +1,141 @@
+// Package devserver gives tests and examples real servers on loopback.
+package devserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/objectid/objectid/internal/clock"
+)
+
+// ErrUnavailable is matched when there is no way to get a server, as opposed to
+// one that was found and failed.
+var ErrUnavailable = errors.New("server not available")
+
+const startTimeout = 2 * time.Minute
+
+// A Process is a server with a port and a folder of its own.
+type Process struct {
+	Addr string // 127.0.0.1:port
+
+	dir    string
+	argv   []string
+	ready  func(*Process) bool
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// startProcess runs the command that argv builds and waits until it is ready.
+func startProcess(ctx context.Context, argv func(dir, port string) ([]string, error), ready func(*Process) bool) (*Process, error) {
+	var err error
+	// Another program can take the port before the server binds it.
+	for range 3 {
+		p := &Process{ready: ready}
+		if err = p.prepare(argv); err == nil {
+			if err = p.Start(ctx); err == nil {
+				return p, nil
+			}
+		}
+		if err = errors.Join(err, p.Stop()); ctx.Err() != nil {
+			break
+		}
+	}
+	return nil, err
+}
+
+func (p *Process) prepare(argv func(dir, port string) ([]string, error)) error {
+	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return err
+	}
+	p.Addr = l.Addr().String()
+	if err := l.Close(); err != nil {
+		return err
+	}
+	if p.dir, err = os.MkdirTemp("", "objectid-server-"); err != nil {
+		return err
+	}
+	p.argv, err = argv(p.dir, strconv.Itoa(l.Addr().(*net.TCPAddr).Port))
+	return err
+}
+
+// Start starts p, again after [Process.Kill], and waits until it is ready.
+func (p *Process) Start(ctx context.Context) error {
+	log, err := os.Create(filepath.Join(p.dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.Command(p.argv[0], p.argv[1:]...)
+	cmd.Stdout, cmd.Stderr, cmd.Dir = log, log, p.dir
+	dieWithParent(cmd)
+
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		// To dieWithParent, the parent is the thread that starts the child.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(exited)
+		started <- cmd.Start()
+		_ = cmd.Wait() // the log says why
+	}()
+	if err := <-started; err != nil {
+		return err
+	}
+	p.cmd, p.exited = cmd, exited
+
+	err = poll(ctx, func(context.Context) (bool, error) {
+		select {
+		case <-exited:
+			return false, errors.New(cmd.ProcessState.String())
+		default:
+			return p.ready(p), nil
+		}
+	})
+	if err != nil {
+		output := p.output()
+		return fmt.Errorf("starting %s: %w; its output ends:\n%s", p.argv[0], err, output[max(0, len(output)-2000):])
+	}
+	return nil
+}
+
+// Kill ends p as a crash would, and keeps its data.
+func (p *Process) Kill() {
+	if p.cmd != nil {
+		_ = p.cmd.Process.Kill() // fails only if it has exited
+		<-p.exited
+	}
+}
+
+// Stop ends p and removes its data.
+func (p *Process) Stop() error {
+	p.Kill()
+	return os.RemoveAll(p.dir)
+}
+
+func (p *Process) output() string {
+	b, _ := os.ReadFile(filepath.Join(p.dir, "log"))
+	return string(b)
+}
+
+// poll calls done until it returns true or an error, for up to startTimeout.
+func poll(ctx context.Context, done func(context.Context) (bool, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for {
+		if ok, err := done(ctx); ok || err != nil {
+			return err
+		}
+		if err := clock.Sleep(ctx, 50*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
