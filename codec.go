@@ -27,7 +27,9 @@ func (id ID) AppendText(b []byte) ([]byte, error) {
 // MarshalText implements [encoding.TextMarshaler], which makes an ID a string
 // in JSON, as a value or as a map key.
 func (id ID) MarshalText() ([]byte, error) {
-	return id.AppendText(make([]byte, 0, hexLen))
+	var buf [hexLen]byte
+	id.encodeHex(&buf)
+	return buf[:], nil
 }
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. It reads what [Parse]
@@ -37,17 +39,14 @@ func (id *ID) UnmarshalText(text []byte) error {
 		*id = ID{}
 		return nil
 	}
-	if id.decodeHex(text) {
-		return nil
-	}
-	return id.assign(Parse(string(text)))
+	return id.decodeHex(text)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It reads a string as
 // [ID.UnmarshalText] does, or exactly {"$oid": "<24 hex digits>"}.
 // Null changes nothing.
 func (id *ID) UnmarshalJSON(data []byte) error {
-	if len(data) == hexLen+2 && data[0] == '"' && data[hexLen+1] == '"' && id.decodeHex(data[1:hexLen+1]) {
+	if len(data) == hexLen+2 && data[0] == '"' && data[hexLen+1] == '"' && id.decodeHex(data[1:hexLen+1]) == nil {
 		return nil
 	}
 	return id.unmarshalJSONSlow(data)

@@ -1,6 +1,7 @@
 package objectid
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"sync"
 	"sync/atomic"
@@ -37,6 +38,17 @@ type block struct {
 	second int64
 	tail   uint64 // of the first
 	n      uint64
+}
+
+// put writes b's first IDs to dst. They differ only in their last four bytes.
+func (b block) put(dst []ID) {
+	first := makeID(b.second, b.tail)
+	head, low := binary.NativeEndian.Uint64(first[:]), uint32(b.tail)
+	for i := range dst {
+		id := &dst[i]
+		binary.NativeEndian.PutUint64(id[:], head)
+		binary.BigEndian.PutUint32(id[8:], low+uint32(i))
+	}
 }
 
 // take returns up to n IDs, or none if r is spent or sealed.

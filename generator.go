@@ -120,11 +120,11 @@ func (g *Generator) New() (id ID) {
 	if r := g.seq.live.Load(); r.second == second {
 		if g.shards == nil {
 			if b := r.take(1); b.n > 0 {
-				id.set(second, b.tail)
+				putID(&id, second, b.tail)
 				return id
 			}
 		} else if tail, ok := pickShard(g.shards, second).take(r); ok {
-			id.set(second, tail)
+			putID(&id, second, tail)
 			return id
 		}
 	}
@@ -146,9 +146,7 @@ func (g *Generator) Fill(dst []ID) {
 			if b.n == 0 {
 				b = g.takeSlow(second, uint64(len(chunk)))
 			}
-			for i := range chunk[:b.n] {
-				chunk[i].set(b.second, b.tail+uint64(i))
-			}
+			b.put(chunk[:b.n])
 			chunk = chunk[b.n:]
 		}
 	}

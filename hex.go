@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/objectid/objectid/internal/invalid"
@@ -17,10 +18,8 @@ const (
 // Parse reads exactly 24 hex digits, in either case. For text that a person
 // pasted, see [ParseAny].
 func Parse(s string) (id ID, err error) {
-	if !id.decodeHex([]byte(s)) {
-		return ID{}, invalid.Input(s, whyNotHex(s))
-	}
-	return id, nil
+	err = id.decodeHex([]byte(s))
+	return id, err
 }
 
 // MustParse is like [Parse] but panics on an error. It is for constants.
@@ -71,58 +70,57 @@ func whyNot(s string, n int, digits, name string) string {
 	return ""
 }
 
-// Hex is converted eight digits at a time, each in one byte of a uint64.
-// Multiplying by lanes copies a constant into every byte.
-const lanes = 0x0101010101010101
+// hexPairs holds each byte's two digits, the first in the low half.
+var hexPairs = func() (pairs [256]uint16) {
+	for b := range pairs {
+		pairs[b] = uint16(hexDigits[b>>4]) | uint16(hexDigits[b&0xF])<<8
+	}
+	return pairs
+}()
 
 func (id *ID) encodeHex(dst *[hexLen]byte) {
-	be := binary.BigEndian
-	be.PutUint64(dst[0:], spell(spread(be.Uint32(id[0:]))))
-	be.PutUint64(dst[8:], spell(spread(be.Uint32(id[4:]))))
-	be.PutUint64(dst[16:], spell(spread(be.Uint32(id[8:]))))
+	binary.LittleEndian.PutUint64(dst[0:], eightDigits(id[0:]))
+	binary.LittleEndian.PutUint64(dst[8:], eightDigits(id[4:]))
+	binary.LittleEndian.PutUint64(dst[16:], eightDigits(id[8:]))
 }
 
-// decodeHex sets id and returns true only if src is 24 hex digits.
-func (id *ID) decodeHex(src []byte) bool {
-	if len(src) != hexLen {
-		return false
+func eightDigits(b []byte) uint64 {
+	return uint64(hexPairs[b[0]]) | uint64(hexPairs[b[1]])<<16 | uint64(hexPairs[b[2]])<<32 | uint64(hexPairs[b[3]])<<48
+}
+
+// notHex is above any eight digits, so it survives being ORed with them and one
+// test covers a whole ID.
+const notHex = 1 << 32
+
+// hexValues holds each character's value in each place of a group of eight.
+var hexValues = func() (values [8][256]uint64) {
+	for place := range values {
+		for c := range values[place] {
+			values[place][c] = notHex
+		}
+		for v, c := range hexDigits[:16] {
+			values[place][c] = uint64(v) << (28 - 4*place)
+			values[place][unicode.ToUpper(c)] = values[place][c]
+		}
 	}
-	be := binary.BigEndian
-	a, badA := unspell(be.Uint64(src[0:]))
-	b, badB := unspell(be.Uint64(src[8:]))
-	c, badC := unspell(be.Uint64(src[16:]))
-	if badA|badB|badC != 0 {
-		return false
+	return values
+}()
+
+// decodeHex sets id if src is 24 hex digits.
+func (id *ID) decodeHex(src []byte) error {
+	if len(src) == hexLen {
+		high, middle, low := eightValues(src[0:]), eightValues(src[8:]), eightValues(src[16:])
+		if high|middle|low < notHex {
+			binary.BigEndian.PutUint64(id[:], high<<32|middle)
+			binary.BigEndian.PutUint32(id[8:], uint32(low))
+			return nil
+		}
 	}
-	id.set(int64(gather(a)), uint64(gather(b))<<32|uint64(gather(c)))
-	return true
+	s := string(src)
+	return invalid.Input(s, whyNotHex(s))
 }
 
-// spread moves each nibble of v into a byte of its own.
-func spread(v uint32) uint64 {
-	x := uint64(v)
-	x = (x | x<<16) & 0x0000FFFF0000FFFF
-	x = (x | x<<8) & 0x00FF00FF00FF00FF
-	return (x | x<<4) & (0x0F * lanes)
-}
-
-// gather undoes spread.
-func gather(x uint64) uint32 {
-	x = (x | x>>4) & 0x00FF00FF00FF00FF
-	x = (x | x>>8) & 0x0000FFFF0000FFFF
-	return uint32(x | x>>16)
-}
-
-// spell turns nibbles into lower-case digits.
-func spell(nibbles uint64) uint64 {
-	letters := (nibbles + 6*lanes) >> 4 & lanes // adding 6 carries exactly from 10 up
-	return nibbles + '0'*lanes + letters*('a'-'0'-10)
-}
-
-// unspell undoes spell, in either case. The bytes are all digits exactly when
-// spelling the result gives them back; bad is zero then.
-func unspell(text uint64) (nibbles, bad uint64) {
-	letters := text >> 6 & lanes // letters have bit 6, and a low nibble 9 short of their value
-	nibbles = (text&(0x0F*lanes) + 9*letters) & (0x0F * lanes)
-	return nibbles, spell(nibbles) ^ (text | letters<<5)
+func eightValues(s []byte) uint64 {
+	t := &hexValues
+	return t[0][s[0]] | t[1][s[1]] | t[2][s[2]] | t[3][s[3]] | t[4][s[4]] | t[5][s[5]] | t[6][s[6]] | t[7][s[7]]
 }

@@ -87,7 +87,7 @@ func From(v any) (ID, error) {
 }
 
 // Timestamp returns the second in which id was made, in UTC.
-func (id ID) Timestamp() time.Time { return startOf(id.second()) }
+func (id ID) Timestamp() time.Time { return startOf(secondOf(id)) }
 
 // Machine returns bytes 4 to 6. Today's drivers fill them at random.
 func (id ID) Machine() uint32 { return binary.BigEndian.Uint32(id[4:]) >> 8 }
@@ -104,25 +104,32 @@ func (id ID) IsZero() bool { return id == ID{} }
 // Compare returns -1, 0 or +1 as id sorts before, with or after other in
 // MongoDB, which compares the bytes unsigned.
 func (id ID) Compare(other ID) int {
-	if c := cmp.Compare(id.second(), other.second()); c != 0 {
+	if c := cmp.Compare(secondOf(id), secondOf(other)); c != 0 {
 		return c
 	}
-	return cmp.Compare(id.tail(), other.tail())
+	return cmp.Compare(tailOf(id), tailOf(other))
 }
 
-func (id ID) second() int64 { return int64(binary.BigEndian.Uint32(id[:])) }
+// These helpers are not methods of ID because driver v2 scans its method table,
+// unexported ones too, for every value that it reads or writes.
 
-// tail returns the eight bytes after the seconds.
-func (id ID) tail() uint64 { return binary.BigEndian.Uint64(id[4:]) }
+func secondOf(id ID) int64 { return int64(binary.BigEndian.Uint32(id[:])) }
+
+// tailOf returns the eight bytes after the seconds.
+func tailOf(id ID) uint64 {
+	return binary.BigEndian.Uint64(id[:])<<32 | uint64(binary.BigEndian.Uint32(id[8:]))
+}
 
 func makeID(second int64, tail uint64) (id ID) {
-	id.set(second, tail)
+	putID(&id, second, tail)
 	return id
 }
 
-func (id *ID) set(second int64, tail uint64) {
-	binary.BigEndian.PutUint32(id[:], uint32(second))
-	binary.BigEndian.PutUint64(id[4:], tail)
+// putID stores eight bytes and then four, which is how the compiler copies an
+// ID. A load that spans two recent stores stalls the processor.
+func putID(id *ID, second int64, tail uint64) {
+	binary.BigEndian.PutUint64(id[:], uint64(second)<<32|tail>>32)
+	binary.BigEndian.PutUint32(id[8:], uint32(tail))
 }
 
 func startOf(second int64) time.Time { return time.Unix(second, 0).UTC() }

@@ -121,7 +121,7 @@ func (r Range) IsEmpty() bool { return r == Range{} }
 
 // Contains reports whether r holds id.
 func (r Range) Contains(id ID) bool {
-	return r.start <= id.second() && id.second() < r.end && !id.IsZero()
+	return r.start <= secondOf(id) && secondOf(id) < r.end && !id.IsZero()
 }
 
 // Split returns up to max(n, 1) ranges, in order, that tile r and differ in

@@ -1,0 +1,155 @@
+package interop
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/oklog/ulid/v2"
+	"github.com/rs/xid"
+	"github.com/segmentio/ksuid"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/mongov2"
+)
+
+func newV7() uuid.UUID { return uuid.Must(uuid.NewV7()) }
+
+func BenchmarkParse(b *testing.B) {
+	o, x, l, k, u := objectid.New().Hex(), xid.New().String(), ulid.Make().String(), ksuid.New().String(), newV7().String()
+	b.Run("driver", loop(func() { driverID, _ = bson.ObjectIDFromHex(o) }))
+	b.Run("objectid", loop(func() { ourID, _ = objectid.Parse(o) }))
+	b.Run("xid", loop(func() { xidID, _ = xid.FromString(x) }))
+	b.Run("ULID", loop(func() { ulidID, _ = ulid.ParseStrict(l) }))
+	b.Run("KSUID", loop(func() { ksuidID, _ = ksuid.Parse(k) }))
+	b.Run("UUIDv7", loop(func() { uuidID, _ = uuid.Parse(u) }))
+}
+
+func BenchmarkHex(b *testing.B) {
+	d, o, x, l, k, u := bson.NewObjectID(), objectid.New(), xid.New(), ulid.Make(), ksuid.New(), newV7()
+	b.Run("driver", loop(func() { text = d.Hex() }))
+	b.Run("objectid", loop(func() { text = o.Hex() }))
+	b.Run("xid", loop(func() { text = x.String() }))
+	b.Run("ULID", loop(func() { text = l.String() }))
+	b.Run("KSUID", loop(func() { text = k.String() }))
+	b.Run("UUIDv7", loop(func() { text = u.String() }))
+}
+
+func thousand[T any](newID func() T) []T {
+	ids := make([]T, 1000)
+	for i := range ids {
+		ids[i] = newID()
+	}
+	return ids
+}
+
+func marshalJSON[T any](newID func() T) func(*testing.B) {
+	return func(b *testing.B) {
+		ids := thousand(newID)
+		for b.Loop() {
+			if _, err := json.Marshal(ids); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+}
+
+func BenchmarkMarshalJSON1000(b *testing.B) {
+	b.Run("driver", marshalJSON(bson.NewObjectID))
+	b.Run("objectid", marshalJSON(objectid.New))
+	b.Run("xid", marshalJSON(xid.New))
+	b.Run("ULID", marshalJSON(ulid.Make))
+	b.Run("KSUID", marshalJSON(ksuid.New))
+	b.Run("UUIDv7", marshalJSON(newV7))
+}
+
+func unmarshalJSON[T any](newID func() T) func(*testing.B) {
+	return func(b *testing.B) {
+		want, got := thousand(newID), make([]T, 1000)
+		data, err := json.Marshal(want)
+		require.NoError(b, err)
+		for b.Loop() {
+			if err := json.Unmarshal(data, &got); err != nil {
+				b.Fatal(err)
+			}
+		}
+		require.Equal(b, want, got)
+	}
+}
+
+func BenchmarkUnmarshalJSON1000(b *testing.B) {
+	b.Run("driver", unmarshalJSON(bson.NewObjectID))
+	b.Run("objectid", unmarshalJSON(objectid.New))
+	b.Run("xid", unmarshalJSON(xid.New))
+	b.Run("ULID", unmarshalJSON(ulid.Make))
+	b.Run("KSUID", unmarshalJSON(ksuid.New))
+	b.Run("UUIDv7", unmarshalJSON(newV7))
+}
+
+// An order's customer is a name or a second ID.
+type order[T, C any] struct {
+	ID       T      `bson:"_id"`
+	Customer C      `bson:"customer"`
+	Item     string `bson:"item"`
+	Quantity int    `bson:"quantity"`
+}
+
+func roundTripBSON[T, C any](r *bson.Registry, id T, customer C) func(*testing.B) {
+	return func(b *testing.B) {
+		want, got := order[T, C]{id, customer, "teapot", 1}, order[T, C]{}
+		var buf bytes.Buffer
+		enc := bson.NewEncoder(bson.NewDocumentWriter(&buf))
+		enc.SetRegistry(r)
+		dec := bson.NewDecoder(bson.NewDocumentReader(&buf))
+		dec.SetRegistry(r)
+		for b.Loop() {
+			if err := enc.Encode(&want); err != nil {
+				b.Fatal(err)
+			}
+			if err := dec.Decode(&got); err != nil {
+				b.Fatal(err)
+			}
+		}
+		require.Equal(b, want, got)
+	}
+}
+
+func registered() *bson.Registry {
+	r := bson.NewRegistry()
+	mongov2.Register(r)
+	return r
+}
+
+func BenchmarkRoundTripBSON(b *testing.B) {
+	b.Run("driver", roundTripBSON(bson.NewRegistry(), bson.NewObjectID(), "Acme"))
+	b.Run("objectid-registered", roundTripBSON(registered(), objectid.New(), "Acme"))
+	b.Run("objectid", roundTripBSON(bson.NewRegistry(), objectid.New(), "Acme"))
+}
+
+func BenchmarkRoundTripBSON2IDs(b *testing.B) {
+	b.Run("driver", roundTripBSON(bson.NewRegistry(), bson.NewObjectID(), bson.NewObjectID()))
+	b.Run("objectid-registered", roundTripBSON(registered(), objectid.New(), objectid.New()))
+	b.Run("objectid", roundTripBSON(bson.NewRegistry(), objectid.New(), objectid.New()))
+}
+
+func insertMany[T any](newID func() T) func(*testing.B) {
+	return func(b *testing.B) {
+		coll := servertest.Database(b).Collection("orders")
+		require.NoError(b, coll.Database().CreateCollection(b.Context(), coll.Name()))
+		for b.Loop() {
+			orders := thousand(func() order[T, string] { return order[T, string]{newID(), "Acme", "teapot", 1} })
+			if _, err := coll.InsertMany(b.Context(), orders); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+}
+
+func BenchmarkInsertMany1000(b *testing.B) {
+	b.Run("driver", insertMany(bson.NewObjectID))
+	b.Run("objectid", insertMany(objectid.New))
+}

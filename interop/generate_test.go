@@ -1,0 +1,101 @@
+package interop
+
+import (
+	"runtime"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/oklog/ulid/v2"
+	"github.com/rs/xid"
+	"github.com/segmentio/ksuid"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/objectid/objectid"
+)
+
+func newGenerator(b *testing.B, opts ...objectid.Option) *objectid.Generator {
+	b.Helper()
+	g, err := objectid.NewGenerator(opts...)
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, g.Close()) })
+	return g
+}
+
+// loop returns a benchmark of f. Every variant pays for the same indirect call.
+func loop(f func()) func(*testing.B) {
+	return func(b *testing.B) {
+		for b.Loop() {
+			f()
+		}
+	}
+}
+
+// Results are stored here, as a caller would store them.
+var (
+	ourID    objectid.ID
+	driverID bson.ObjectID
+	xidID    xid.ID
+	ulidID   ulid.ULID
+	ksuidID  ksuid.KSUID
+	uuidID   uuid.UUID
+	text     string
+)
+
+func BenchmarkNew(b *testing.B) {
+	b.Run("driver", loop(func() { driverID = bson.NewObjectID() }))
+	b.Run("objectid", loop(func() { ourID = objectid.New() }))
+	b.Run("objectid-cached", func(b *testing.B) {
+		g := newGenerator(b, objectid.WithCachedClock())
+		loop(func() { ourID = g.New() })(b)
+	})
+	b.Run("objectid-Fill1000", func(b *testing.B) {
+		ids := make([]objectid.ID, 1000)
+		for n := b.N; n > 0; n -= len(ids) {
+			objectid.Fill(ids[:min(n, len(ids))])
+		}
+	})
+	b.Run("objectid-NewSecure", loop(func() { ourID = objectid.NewSecure() }))
+	b.Run("objectid-NewPrecise", loop(func() { ourID = objectid.NewPrecise() }))
+	b.Run("xid", loop(func() { xidID = xid.New() }))
+	b.Run("ULID", loop(func() { ulidID = ulid.Make() }))
+	b.Run("KSUID", loop(func() { ksuidID = ksuid.New() }))
+	b.Run("UUIDv7", loop(func() { uuidID = uuid.Must(uuid.NewV7()) }))
+}
+
+// BenchmarkNext runs whole seconds of IDs, so that it includes Next's waits.
+func BenchmarkNext(b *testing.B) {
+	const n = 4 << 24
+	sustained := func(f func()) func(*testing.B) {
+		return func(b *testing.B) {
+			for range b.N * n {
+				f()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/op")
+		}
+	}
+	ctx, g := b.Context(), newGenerator(b, objectid.WithMachineID(1))
+	b.Run("driver", sustained(func() { driverID = bson.NewObjectID() }))
+	b.Run("objectid", sustained(func() { ourID, _ = g.Next(ctx) }))
+}
+
+func BenchmarkNew2Goroutines(b *testing.B) {
+	parallel := func(f func()) func(*testing.B) {
+		return func(b *testing.B) {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					f()
+				}
+			})
+		}
+	}
+	sharded := newGenerator(b, objectid.WithShards(16))
+	b.Run("driver", parallel(func() { bson.NewObjectID() }))
+	b.Run("objectid", parallel(func() { objectid.New() }))
+	b.Run("objectid-16shards", parallel(func() { sharded.New() }))
+	b.Run("xid", parallel(func() { xid.New() }))
+	b.Run("ULID", parallel(func() { ulid.Make() }))
+	b.Run("KSUID", parallel(func() { ksuid.New() }))
+	b.Run("UUIDv7", parallel(func() { uuid.Must(uuid.NewV7()) }))
+}

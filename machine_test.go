@@ -1,0 +1,69 @@
+package objectid
+
+import (
+	"net"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/objectid/objectid/internal/servertest"
+)
+
+func TestMachineFromEnvironment(t *testing.T) {
+	for value, want := range map[string]uint32{
+		"0": 0, "42": 42, "010": 10, "0x2A": 42, "0XFFFFFF": maxMachine, "16777215": maxMachine, " 7\r\n": 7, "": hostMachine(),
+	} {
+		t.Setenv(machineEnv, value)
+		require.Equal(t, want, newGenerator(t).New().Machine(), "%q", value)
+	}
+	for _, value := range []string{"16777216", "0x1000000", "-1", "+1", "0x", "web-1", "1_000", "0b1", "2a", "1.0"} {
+		t.Setenv(machineEnv, value)
+		_, err := NewGenerator()
+		require.ErrorContains(t, err, machineEnv+` is "`+value+`"`)
+		require.EqualValues(t, 3, newGenerator(t, WithMachineID(3)).New().Machine(), "the option wins")
+	}
+}
+
+func TestDefaultSurvivesABadEnvironment(t *testing.T) {
+	if servertest.IsChild() {
+		goroutines := runtime.NumGoroutine()
+		New()
+		require.Equal(t, newIdentity(randomMachine(), randomProcess()), identityOf(New()))
+		require.Equal(t, goroutines, runtime.NumGoroutine())
+		return
+	}
+	out, err := servertest.Child(t, t.Name(), machineEnv+"=web-1").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	require.Equal(t, 1, strings.Count(string(out), "WARN"), "%s", out)
+	require.Contains(t, string(out), machineEnv)
+}
+
+func TestHostsWithoutAMACAreRandom(t *testing.T) {
+	for _, interfaces := range [][]net.Interface{
+		nil,
+		{{Name: "lo", Flags: net.FlagLoopback, HardwareAddr: net.HardwareAddr{0, 0, 0, 0, 0, 1}}},
+		{{Name: "tun0"}, {Name: "sit0", HardwareAddr: make(net.HardwareAddr, 6)}},
+	} {
+		require.Equal(t, randomMachine(), host{interfaces: interfaces, name: "web"}.machine())
+	}
+}
+
+func TestClonesGetDifferentMachines(t *testing.T) {
+	a := net.Interface{HardwareAddr: net.HardwareAddr{2, 0x42, 0xac, 0x11, 0, 2}}
+	b := net.Interface{HardwareAddr: net.HardwareAddr{2, 0x42, 0xac, 0x11, 0, 3}}
+	machines := map[uint32]bool{}
+	for _, h := range []host{
+		{[]net.Interface{a}, "web", "boot", "ns"},
+		{[]net.Interface{b}, "web", "boot", "ns"},
+		{[]net.Interface{a}, "web2", "boot", "ns"},
+		{[]net.Interface{a}, "web", "boot2", "ns"},
+		{[]net.Interface{a}, "web", "boot", "ns2"},
+	} {
+		require.LessOrEqual(t, h.machine(), uint32(maxMachine))
+		machines[h.machine()] = true
+	}
+	require.Len(t, machines, 5)
+	require.Equal(t, host{interfaces: []net.Interface{a, b}}.machine(), host{interfaces: []net.Interface{b, a}}.machine())
+}

@@ -1,0 +1,230 @@
+package objectid
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+const modelDrift = 3 * time.Second
+
+// A flakyLease answers for some seconds, with changing slots, and never takes
+// an answer back.
+type flakyLease struct {
+	mu      sync.Mutex
+	up      bool
+	slot    uint32
+	granted map[int64]uint32
+}
+
+func (l *flakyLease) Slot(t time.Time) (uint32, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	slot, ok := l.granted[t.Unix()]
+	if !ok && l.up {
+		slot, ok = l.slot, true
+		l.granted[t.Unix()] = slot
+	}
+	return slot, ok
+}
+
+// A world is a generator with a tiny counter, and the faults around it.
+type world struct {
+	g     *Generator
+	clock *fakeClock
+	lease *flakyLease // nil for a configured machine ID
+}
+
+func eachWorld(t *testing.T, seeds uint64, test func(*testing.T, world, uint64)) {
+	for _, shards := range []int{1, 4} {
+		for _, leased := range []bool{false, true} {
+			t.Run(fmt.Sprintf("shards=%d,leased=%v", shards, leased), func(t *testing.T) {
+				for seed := range seeds {
+					w, machine := world{clock: newFakeClock()}, WithMachineID(7)
+					if leased {
+						w.lease = &flakyLease{up: true, granted: map[int64]uint32{}}
+						machine = WithLease(w.lease)
+					}
+					w.g = newGenerator(t, WithClock(w.clock.now), smallCounter([]uint64{16, 64, 1024}[seed%3]),
+						machine, WithProcessID(9), WithShards(shards), WithMaxDrift(modelDrift))
+					test(t, w, seed)
+				}
+			})
+		}
+	}
+}
+
+// disturb usually lets the clock stall, and otherwise moves it or the lease.
+func (w world) disturb(rng *rand.Rand, large bool) {
+	upTo := func(d time.Duration) time.Duration { return time.Duration(rng.Int64N(int64(d))) }
+	switch n := rng.IntN(100); {
+	case n < 15:
+		w.clock.step(upTo(1500 * time.Millisecond))
+	case n < 18:
+		w.clock.step(-upTo(modelDrift))
+	case n < 19 && large:
+		w.clock.step(-upTo(20 * time.Second))
+	case n < 20 && large:
+		w.clock.step(upTo(20 * time.Second))
+	case n < 24 && w.lease != nil:
+		w.lease.mu.Lock()
+		w.lease.up, w.lease.slot = rng.IntN(3) > 0, []uint32{0, 3, 1 << 23}[rng.IntN(3)]
+		w.lease.mu.Unlock()
+	}
+}
+
+// own returns the generator's own identity in second, as the test sees it.
+func (w world) own(second int64) (identity, bool) {
+	if w.lease == nil {
+		return newIdentity(7, 9), true
+	}
+	slot, ok := w.lease.Slot(startOf(second))
+	return newIdentity(slot, 9), ok
+}
+
+// call makes one random call; strict says that it was Next.
+func (w world) call(rng *rand.Rand) (ids []ID, strict bool, err error) {
+	switch rng.IntN(4) {
+	case 0:
+		id, err := tryNext(w.g)
+		if err != nil {
+			return nil, true, err
+		}
+		return []ID{id}, true, nil
+	case 1:
+		ids = make([]ID, 1+rng.IntN(40))
+		w.g.Fill(ids)
+		return ids, false, nil
+	}
+	return []ID{w.g.New()}, false, nil
+}
+
+// inOrder reports whether b may follow a.
+func (w world) inOrder(a, b ID) bool {
+	if w.g.shards != nil {
+		return secondOf(a) <= secondOf(b)
+	}
+	return a.Compare(b) < 0
+}
+
+func TestModel(t *testing.T) {
+	outcomes := map[string]int{}
+	eachWorld(t, 30, func(t *testing.T, w world, seed uint64) {
+		rng := seeded(seed)
+		var all []ID
+		var last ID
+		var latest int64
+		var rollbacks uint64
+		var wasBehind bool
+		for step := range 1000 {
+			w.disturb(rng, true)
+			now := w.clock.now()
+			behind := now.Unix() < latest
+			if behind && !wasBehind {
+				rollbacks++
+			}
+			wasBehind = behind
+			_, held := w.own(now.Unix())
+
+			ids, strict, err := w.call(rng)
+			check := func(ok bool, what string) {
+				if !ok {
+					t.Fatalf("seed %d, step %d: %s: at %v, after %v, got %v, %v", seed, step, what, now, last, ids, err)
+				}
+			}
+			want, ordered := now.Unix(), true
+			switch drift := last.Timestamp().Sub(now); {
+			case strict && startOf(latest).Sub(now) > modelDrift:
+				outcomes["rollback refused"]++
+				require.ErrorIs(t, err, ErrClockRollback)
+			case strict && behind:
+				outcomes["drift awaited"]++
+				require.ErrorIs(t, err, context.Canceled)
+			case strict && !held:
+				outcomes["no lease"]++
+				require.ErrorIs(t, err, ErrNoLease)
+			case strict && err != nil:
+				outcomes["second awaited"]++
+				require.ErrorIs(t, err, context.Canceled)
+				check(now.Unix() == latest, "waited in an unused second")
+			case drift > modelDrift:
+				outcomes["rollback followed"]++
+				ordered = false
+			case drift > 0:
+				outcomes["drift ridden"]++
+				want = secondOf(last)
+			}
+			for i, id := range ids {
+				own, held := w.own(want)
+				isOwn := held && identityOf(id) == own
+				check(secondOf(id) == want, "timestamp")
+				check(w.inOrder(last, id) || !ordered && i == 0, "order")
+				check(isOwn || !strict, "Next left its identity")
+				check(isOwn || !held || want <= latest, "a spare began an unused second")
+				last, latest = id, max(latest, want)
+			}
+			all = append(all, ids...)
+		}
+		requireUnique(t, all)
+		stats := w.g.Stats()
+		require.EqualValues(t, len(all), stats.Generated)
+		require.Equal(t, rollbacks, stats.Rollbacks)
+		outcomes["overflow"] += int(stats.Overflows)
+	})
+	require.Len(t, outcomes, 7)
+	for outcome, n := range outcomes {
+		require.Greater(t, n, 100, outcome)
+	}
+}
+
+// Order is checked in real time: against the greatest ID that any goroutine had
+// been given before the call began. Large steps would excuse a break, so the
+// even seeds leave them out and allow any drift.
+func TestModelConcurrently(t *testing.T) {
+	eachWorld(t, 6, func(t *testing.T, w world, seed uint64) {
+		large := seed%2 == 1
+		if !large {
+			w.g.maxDrift = time.Hour
+		}
+		var greatest atomic.Pointer[ID]
+		greatest.Store(new(ID))
+		results := make([][]ID, 8)
+		var wg sync.WaitGroup
+		for i := range results {
+			wg.Go(func() {
+				rng := seeded(seed<<8 | uint64(i))
+				for range 1000 {
+					w.disturb(rng, large)
+					floor := greatest.Load()
+					ids, strict, _ := w.call(rng)
+					for _, id := range ids {
+						if own, held := w.own(secondOf(id)); strict && (!held || identityOf(id) != own) {
+							t.Errorf("seed %d: Next gave %v", seed, id)
+						}
+						if !large && !w.inOrder(*floor, id) {
+							t.Errorf("seed %d: %v after %v", seed, id, *floor)
+						}
+						for old := greatest.Load(); old.Compare(id) < 0 && !greatest.CompareAndSwap(old, &id); {
+							old = greatest.Load()
+						}
+					}
+					results[i] = append(results[i], ids...)
+					if rng.IntN(50) == 0 {
+						w.g.Stats()
+					}
+				}
+			})
+		}
+		wg.Wait()
+		all := slices.Concat(results...)
+		requireUnique(t, all)
+		require.EqualValues(t, len(all), w.g.Stats().Generated)
+	})
+}

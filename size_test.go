@@ -1,0 +1,83 @@
+//go:build !race
+
+// The race detector makes these tests slow, and changes what allocates.
+
+package objectid
+
+import (
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestUsualPathsDoNotAllocate(t *testing.T) {
+	ctx, ids, buf := t.Context(), make([]ID, 100), make([]byte, 0, hexLen)
+	text, quoted := []byte(sampleHex), []byte(`"`+sampleHex+`"`)
+	sharded, cached := newGenerator(t, WithShards(16)), newGenerator(t, WithCachedClock())
+	leased := newGenerator(t, WithLease(fixedLease(1)))
+	for name, f := range map[string]func(){
+		"New":           func() { ids[0] = New() },
+		"New, sharded":  func() { ids[0] = sharded.New() },
+		"New, cached":   func() { ids[0] = cached.New() },
+		"Next, leased":  func() { ids[0], _ = leased.Next(ctx) },
+		"Fill":          func() { Fill(ids) },
+		"NewAt":         func() { ids[0], _ = NewAt(sampleTime) },
+		"NewSecure":     func() { ids[0] = NewSecure() },
+		"NewPrecise":    func() { ids[0] = NewPrecise() },
+		"Parse":         func() { ids[0], _ = Parse(sampleHex) },
+		"AppendText":    func() { buf, _ = sample.AppendText(buf[:0]) },
+		"UnmarshalText": func() { _ = ids[0].UnmarshalText(text) },
+		"UnmarshalJSON": func() { _ = ids[0].UnmarshalJSON(quoted) },
+	} {
+		require.Zero(t, testing.AllocsPerRun(1000, f), name)
+	}
+}
+
+// requireNextRises checks n IDs without keeping them: rising, they are unique.
+func requireNextRises(t *testing.T, n int, next func() ID) {
+	t.Helper()
+	var last ID
+	for i := range n {
+		id := next()
+		if id.Compare(last) <= 0 || secondOf(id) != secondOf(sample) {
+			t.Fatalf("ID %d is %v, after %v", i, id, last)
+		}
+		last = id
+	}
+}
+
+func TestRealSizeFortyMillionInOneSecond(t *testing.T) {
+	g := newGenerator(t, WithClock(func() time.Time { return sampleTime }), WithMachineID(1))
+	requireNextRises(t, 40_000_000, g.New)
+	require.Equal(t, Stats{Generated: 40_000_000, Overflows: 1, Spares: 2}, g.Stats())
+}
+
+func TestRealSizeBackfillOfOneInstant(t *testing.T) {
+	requireNextRises(t, 17_000_000, func() ID {
+		id, _ := NewAt(sampleTime) // an error gives the zero ID
+		return id
+	})
+}
+
+func TestRealSizeMemoryIsFlatOverABillion(t *testing.T) {
+	heap := func() int64 {
+		runtime.GC()
+		var m runtime.MemStats
+		runtime.ReadMemStats(&m)
+		return int64(m.HeapAlloc)
+	}
+	c := newFakeClock()
+	g, ids := newGenerator(t, WithClock(c.now)), make([]ID, 10_000)
+	start := heap()
+	for i := range 100_000 {
+		g.Fill(ids)
+		if i >= 10_000 { // first overflow many times, then use many seconds
+			c.step(time.Second)
+		}
+	}
+	require.Less(t, heap()-start, int64(256<<10))
+	require.EqualValues(t, 1_000_000_000, g.Stats().Generated)
+	runtime.KeepAlive(ids)
+}
