@@ -24,6 +24,7 @@ func TestDemo(t *testing.T) {
 	require.NoError(t, run(t.Context(), "", &out, &log))
 	require.Regexp(t, `200 \{"orders":\[\{"id":"[0-9a-f]{24}","item":"teapot"`, out.String())
 	require.Regexp(t, `200 \{"orders":\[\{"id":"[0-9a-f]{24}","item":"cup","quantity":3\}\]\}`, out.String())
+	require.Regexp(t, `msg="order created" id=[0-9a-f]{24} request_id=[0-9a-f]{24}`, log.String())
 }
 
 func request(h http.Handler, method, target string, body io.Reader) *httptest.ResponseRecorder {

@@ -17,6 +17,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/requestid"
 )
 
 const (
@@ -42,12 +43,12 @@ type service struct {
 }
 
 func newHandler(orders *mongo.Collection, log *slog.Logger) http.Handler {
-	s := &service{orders, log}
+	s := &service{orders, slog.New(requestid.NewLogHandler(log.Handler()))}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /orders", s.create)
 	mux.HandleFunc("GET /orders/{id}", s.get)
 	mux.HandleFunc("GET /orders", s.list)
-	return mux
+	return requestid.Middleware(mux)
 }
 
 func (s *service) create(w http.ResponseWriter, r *http.Request) {
