@@ -15,15 +15,20 @@ const (
 // Base62 returns id as 17 characters of 0-9A-Za-z, padded with zeros. Compared
 // byte by byte, the strings sort as the IDs do.
 func (id ID) Base62() string {
+	// One wide division leaves two parts that each fit a uint64.
+	const tenDigits = 839299365868340224 // 62^10
+	high, low := bits.Div64(uint64(secondOf(id)), tailOf(id), tenDigits)
 	var buf [base62Len]byte
-	high, low := uint64(secondOf(id)), tailOf(id)
-	for i := len(buf) - 1; i >= 0; i-- {
-		var digit uint64
-		low, digit = bits.Div64(high%62, low, 62)
-		high /= 62
-		buf[i] = base62Digits[digit]
-	}
+	putBase62(buf[:base62Len-10], high)
+	putBase62(buf[base62Len-10:], low)
 	return string(buf[:])
+}
+
+func putBase62(dst []byte, n uint64) {
+	for i := len(dst) - 1; i >= 0; i-- {
+		dst[i] = base62Digits[n%62]
+		n /= 62
+	}
 }
 
 // ParseBase62 reads what [ID.Base62] returns. A value above 96 bits is refused.

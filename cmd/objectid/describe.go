@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/objectid/objectid"
+)
+
+// A describer turns an ID's text into its fields, which print as one line or
+// marshal as one JSON object.
+type describer struct {
+	loc *time.Location
+}
+
+var base62Pattern = regexp.MustCompile(`^[0-9A-Za-z]{17}$`)
+
+func (d describer) describe(text string) (fmt.Stringer, error) {
+	id, err := objectid.ParseAny(text)
+	if err == nil {
+		return d.describeObjectID(id), nil
+	}
+	bare := strings.TrimFunc(text, func(r rune) bool { return invisible(r) || strings.ContainsRune("\"'`“”‘’,;", r) })
+	if base62Pattern.MatchString(bare) {
+		id, base62Err := objectid.ParseBase62(bare)
+		if base62Err == nil {
+			return d.describeObjectID(id), nil
+		}
+		// Hex alone is more likely an ObjectId cut short.
+		if strings.Trim(bare, "0123456789abcdefABCDEF") != "" {
+			err = base62Err
+		}
+	}
+	return nil, err
+}
+
+type objectIDFields struct {
+	ID      objectid.ID `json:"id"`
+	Kind    string      `json:"kind"`
+	Time    string      `json:"time"`
+	Machine uint32      `json:"machine"`
+	Process uint16      `json:"process"`
+	Counter uint32      `json:"counter"`
+}
+
+func (d describer) describeObjectID(id objectid.ID) objectIDFields {
+	return objectIDFields{id, "objectid", d.format(id.Timestamp()), id.Machine(), id.Process(), id.Counter()}
+}
+
+func (f objectIDFields) String() string {
+	return fmt.Sprintf("%s  %s  machine %d  process %d  counter %d", f.ID.String(), f.Time, f.Machine, f.Process, f.Counter)
+}
+
+func (d describer) format(t time.Time) string { return t.In(d.loc).Format(time.RFC3339Nano) }
