@@ -2,6 +2,7 @@ package objectid
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -221,22 +222,29 @@ func (g *Generator) takeOwn() (b block, wait time.Duration, err error) {
 		}
 		second := now.Unix()
 		s.observe(second)
-		if drift := s.drift(now); drift > g.maxDrift {
-			return block{}, 0, fmt.Errorf("%w: it is %v behind the latest second used, and the maximum drift is %v",
-				ErrClockRollback, drift, g.maxDrift)
-		} else if drift > 0 {
+		drift := s.drift(now)
+		if drift > g.maxDrift {
+			// A clock that is far back is often outside the lease's window too.
+			return block{}, 0, errors.Join(fmt.Errorf("%w: it is %v behind the latest second used, and the maximum drift is %v",
+				ErrClockRollback, drift, g.maxDrift), g.checkLease(second))
+		}
+		if drift > 0 {
 			return block{}, drift, nil
 		}
 		p := s.pos.advance(now, 0, g.owns, drawIdentity)
 		if p.spare {
-			if _, held := g.owns(second); !held {
-				return block{}, 0, fmt.Errorf("%w for %s", ErrNoLease, startOf(second).Format(time.RFC3339))
-			}
-			return block{}, clock.Behind(now, startOf(second+1)), nil
+			return block{}, clock.Behind(now, startOf(second+1)), g.checkLease(second)
 		}
 		b = s.take(p, second, 1)
 	}
 	return b, 0, nil
+}
+
+func (g *Generator) checkLease(second int64) error {
+	if _, held := g.owns(second); !held {
+		return fmt.Errorf("%w for %s", ErrNoLease, startOf(second).Format(time.RFC3339))
+	}
+	return nil
 }
 
 // owns is g's owner.

@@ -48,7 +48,7 @@ func requireRefused(t *testing.T, status int, cause string, args ...string) {
 }
 
 func TestHelpVersionAndCompletions(t *testing.T) {
-	for _, name := range []string{"", "new", "inspect", "range", "timeline"} {
+	for _, name := range []string{"", "new", "inspect", "range", "timeline", "leases"} {
 		require.Contains(t, output(t, strings.Fields(name+" --help")...), "Examples:\n  objectid")
 	}
 	require.Regexp(t, `^objectid version \S+\n$`, output(t, "--version"))

@@ -84,3 +84,8 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 	require.Equal(t, http.StatusNotFound, request(h, "GET", "/orders/"+objectid.New().String(), nil).Code)
 	require.JSONEq(t, `{"orders":[]}`, request(h, "GET", "/orders", nil).Body.String())
 }
+
+func TestMetrics(t *testing.T) {
+	w := request(newHandler(nil, slog.New(slog.DiscardHandler)), "GET", "/metrics", nil)
+	require.Regexp(t, `\nobjectid_generated_total [1-9]`, w.Body.String(), "the request's own ID counts")
+}

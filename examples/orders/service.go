@@ -12,11 +12,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/prom"
 	"github.com/objectid/objectid/requestid"
 )
 
@@ -48,6 +51,10 @@ func newHandler(orders *mongo.Collection, log *slog.Logger) http.Handler {
 	mux.HandleFunc("POST /orders", s.create)
 	mux.HandleFunc("GET /orders/{id}", s.get)
 	mux.HandleFunc("GET /orders", s.list)
+
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(prom.NewCollector(objectid.Default()))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	return requestid.Middleware(mux)
 }
 

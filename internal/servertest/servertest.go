@@ -5,12 +5,18 @@ package servertest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/go-zookeeper/zk"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -26,7 +32,11 @@ type shared struct {
 	err    error
 }
 
-var sharedMongo = &shared{start: devserver.Mongo}
+var (
+	sharedMongo     = &shared{start: devserver.Mongo}
+	sharedZooKeeper = &shared{start: devserver.ZooKeeper}
+	sharedCluster   = &shared{start: devserver.StartCluster}
+)
 
 func (s *shared) addr(tb testing.TB) string {
 	tb.Helper()
@@ -39,7 +49,7 @@ func (s *shared) addr(tb testing.TB) string {
 // Main runs the tests and stops the shared servers. Call it from TestMain.
 func Main(m *testing.M) {
 	code := m.Run()
-	for _, s := range []*shared{sharedMongo} {
+	for _, s := range []*shared{sharedMongo, sharedZooKeeper, sharedCluster} {
 		if s.server == nil {
 			continue
 		}
@@ -64,6 +74,64 @@ func Database(tb testing.TB, opts ...*options.ClientOptions) *mongo.Database {
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, drop()) })
 	return db
+}
+
+// ClusterURI returns the connection string of the shared sharded cluster.
+func ClusterURI(tb testing.TB) string {
+	tb.Helper()
+	return sharedCluster.addr(tb)
+}
+
+// Connect returns a client of the MongoDB at uri, disconnected when tb ends.
+func Connect(tb testing.TB, uri string, opts ...*options.ClientOptions) *mongo.Client {
+	tb.Helper()
+	client, err := mongo.Connect(append(opts, options.Client().ApplyURI(uri))...)
+	require.NoError(tb, err)
+	tb.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = client.Disconnect(ctx) // the test may have taken the server away
+	})
+	return client
+}
+
+// ZooKeeperPath returns the shared ZooKeeper's address and a new path on it,
+// whose children are deleted with it when tb ends.
+func ZooKeeperPath(tb testing.TB) (addr, path string) {
+	tb.Helper()
+	addr, path = sharedZooKeeper.addr(tb), "/objectid-"+rand.Text()
+	conn := ConnectZooKeeper(tb, addr)
+	_, err := conn.Create(path, nil, zk.FlagPersistent, zk.WorldACL(zk.PermAll))
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, deleteTree(conn, path)) })
+	return addr, path
+}
+
+func deleteTree(conn *zk.Conn, path string) error {
+	names, _, err := conn.Children(path)
+	for _, name := range names {
+		err = errors.Join(err, deleteTree(conn, path+"/"+name))
+	}
+	return errors.Join(err, conn.Delete(path, -1))
+}
+
+// ConnectZooKeeper returns a client of the ZooKeeper at addr, closed when tb ends.
+func ConnectZooKeeper(tb testing.TB, addr string) *zk.Conn {
+	tb.Helper()
+	conn, _, err := zk.Connect(strings.Split(addr, ","), 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
+	require.NoError(tb, err)
+	tb.Cleanup(conn.Close)
+	return conn
+}
+
+// Private starts a server that only tb uses, so that it may kill it or cut it off.
+func Private(tb testing.TB, start func(context.Context) (*devserver.Process, error)) *devserver.Process {
+	tb.Helper()
+	skipIfShort(tb)
+	p, err := start(tb.Context())
+	requireStarted(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, p.Stop()) })
+	return p
 }
 
 func skipIfShort(tb testing.TB) {

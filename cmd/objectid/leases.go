@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	"github.com/spf13/cobra"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/objectid/objectid/lease"
+	"github.com/objectid/objectid/lease/mongostore"
+	"github.com/objectid/objectid/lease/zkstore"
+)
+
+func leasesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "leases",
+		Short: "List the holders of leased machine IDs",
+		Long: `List the holders of leased machine IDs, in MongoDB or ZooKeeper.
+
+It only reads. A slot is held, released or expired, judged by this host's clock.
+Skew is the holder's clock minus the store's. A record that cannot be read is
+reported, the rest are still shown, and the exit status is 1.`,
+		Example: `  objectid leases --uri mongodb://localhost --db fleet --collection leases
+  objectid leases --zk localhost:2181 --path /objectid/leases --json`,
+		Args: cobra.NoArgs,
+	}
+	server, zone := addMongoFlags(cmd), addZone(cmd)
+	ensemble := cmd.Flags().StringSlice("zk", nil, "ZooKeeper `HOST:PORT`, or several with commas")
+	path := cmd.Flags().String("path", "", "ZooKeeper `PATH` of the leases")
+	asJSON := cmd.Flags().Bool("json", false, "print one JSON object a line")
+	cmd.MarkFlagsOneRequired("collection", "zk")
+	cmd.MarkFlagsRequiredTogether("zk", "path")
+	for _, name := range []string{"uri", "db", "collection"} {
+		cmd.MarkFlagsMutuallyExclusive("zk", name)
+	}
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx, cancel := context.WithTimeout(cmd.Context(), time.Minute)
+		defer cancel()
+		list := func(store lease.Store) error {
+			records, err := store.List(ctx)
+			if len(records) > 0 {
+				return errors.Join(printLeases(cmd.OutOrStdout(), records, zone.Location, *asJSON), err)
+			}
+			if err == nil {
+				warn(cmd, "no leases there")
+			}
+			return err
+		}
+		if !cmd.Flags().Changed("zk") {
+			return server.withCollection(ctx, func(coll *mongo.Collection) error { return list(mongostore.New(coll)) })
+		}
+		if !strings.HasPrefix(*path, "/") {
+			return usagef("--path %q: want an absolute path, like /objectid/leases", *path)
+		}
+		conn, _, err := zk.Connect(*ensemble, connectTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
+		if err != nil {
+			return fmt.Errorf("connecting to ZooKeeper: %w", err)
+		}
+		defer conn.Close()
+		return list(zkstore.New(conn, *path))
+	}
+	return cmd
+}
+
+type leaseRow struct {
+	Slot    uint32    `json:"slot"`
+	State   string    `json:"state"`
+	Host    string    `json:"host"`
+	PID     int       `json:"pid"`
+	Expires time.Time `json:"expires"`
+	Skew    float64   `json:"skewSeconds"`
+}
+
+func printLeases(w io.Writer, records []lease.Record, loc *time.Location, asJSON bool) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if !asJSON {
+		_, _ = fmt.Fprintln(table, "SLOT\tSTATE\tHOST\tPID\tEXPIRES\tSKEW") // Flush reports a failed write
+	}
+	for _, r := range records {
+		row := leaseRow{r.Slot, "expired", r.Host, r.PID, r.End.In(loc), r.Skew.Seconds()}
+		if r.Released {
+			row.State = "released"
+		} else if r.Held(time.Now()) {
+			row.State = "held"
+		}
+		if asJSON {
+			if err := json.NewEncoder(w).Encode(row); err != nil {
+				return err
+			}
+			continue
+		}
+		// The host name comes from the store: keep it from forging a row or an escape code.
+		if quoted := strconv.Quote(r.Host); quoted != `"`+r.Host+`"` || r.Host == "" || strings.Contains(r.Host, " ") {
+			row.Host = quoted
+		}
+		_, _ = fmt.Fprintf(table, "%d\t%s\t%s\t%d\t%s\t%v\n", row.Slot, row.State, row.Host, row.PID, row.Expires.Format(time.RFC3339), r.Skew)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,56 @@
+package devserver
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"golang.org/x/sync/errgroup"
+)
+
+// StartCluster starts a config server, two shards and a mongos, and returns the last.
+func StartCluster(ctx context.Context) (_ *Server, err error) {
+	names, roles := []string{"config", "a", "b"}, []string{"--configsvr", "--shardsvr", "--shardsvr"}
+	members := make([]*Process, len(names))
+	stop := func() (err error) {
+		for _, p := range slices.Backward(members) {
+			if p != nil {
+				err = errors.Join(err, p.Stop())
+			}
+		}
+		return err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, stop())
+		}
+	}()
+
+	var starts errgroup.Group
+	for i, name := range names {
+		starts.Go(func() (err error) {
+			members[i], err = startReplicaSet(ctx, name, roles[i])
+			return err
+		})
+	}
+	if err := starts.Wait(); err != nil {
+		return nil, err
+	}
+	mongos, err := startMongoProgram(ctx, "mongos", "--configdb", names[0]+"/"+members[0].Addr)
+	if err != nil {
+		return nil, err
+	}
+	members = append(members, mongos)
+	err = withAdmin(ctx, mongos.Addr, func(admin *mongo.Database) (err error) {
+		for i := 1; i < len(names) && err == nil; i++ {
+			err = admin.RunCommand(ctx, bson.M{"addShard": names[i] + "/" + members[i].Addr}).Err()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Server{MongoURI(mongos.Addr), stop}, nil
+}

@@ -1,0 +1,95 @@
+// Package record is the stored form of a lease.Record, which the stores share.
+// What a release has written must stay readable: see docs/leases.md.
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/objectid/objectid/lease"
+)
+
+const version = 1
+
+// A Header is read first, as a newer version may change any other field.
+type Header struct {
+	Version int `json:"v" bson:"v"`
+}
+
+// Fields is format version 1, less the slot and revision, which each store keeps
+// in its own way. A nil field was missing.
+type Fields struct {
+	Header   `bson:",inline"`
+	Start    *int64  `json:"start" bson:"start"` // Unix seconds
+	End      *int64  `json:"end" bson:"end"`
+	Released *bool   `json:"released" bson:"released"`
+	Token    string  `json:"token" bson:"token"`
+	Host     *string `json:"host" bson:"host"`
+	PID      *int    `json:"pid" bson:"pid"`
+	SkewMS   *int64  `json:"skewMs" bson:"skewMs"`
+}
+
+// Encode returns the fields of r.
+func Encode(r lease.Record) Fields {
+	return Fields{Header{version}, new(r.Start.Unix()), new(r.End.Unix()), &r.Released, r.Token, &r.Host, &r.PID, new(r.Skew.Milliseconds())}
+}
+
+// Decode reads data with unmarshal, which is JSON's or BSON's.
+func Decode(data []byte, unmarshal func([]byte, any) error, slot uint32, revision int64) (lease.Record, error) {
+	const lastSecond = 253402300799 // of the year 9999
+	var f Fields
+	if unmarshal(data, &f.Header) == nil && f.Version > version {
+		return lease.Record{}, fmt.Errorf("format version %d is newer than %d; upgrade this program", f.Version, version)
+	}
+	switch err := unmarshal(data, &f); {
+	case err != nil:
+		return lease.Record{}, fmt.Errorf("corrupt: %w", err)
+	case f.Version != version || f.Start == nil || f.End == nil || f.Released == nil || f.Token == "" ||
+		f.Host == nil || f.PID == nil || f.SkewMS == nil || revision < 1:
+		return lease.Record{}, errors.New("corrupt: a field is missing")
+	case *f.Start < 0 || *f.End < *f.Start || *f.End > lastSecond:
+		return lease.Record{}, fmt.Errorf("corrupt: the window is from %d to %d", *f.Start, *f.End)
+	}
+	return lease.Record{
+		Slot: slot, Revision: revision,
+		Start: time.Unix(*f.Start, 0).UTC(), End: time.Unix(*f.End, 0).UTC(), Released: *f.Released,
+		Token: f.Token, Host: *f.Host, PID: *f.PID, Skew: time.Duration(*f.SkewMS) * time.Millisecond,
+	}, nil
+}
+
+// Bad returns the error for the record called name.
+func Bad(name string, cause error) error {
+	return fmt.Errorf("%w: %s: %w", lease.ErrBadRecord, name, cause)
+}
+
+// A List gathers the result of Store.List.
+type List struct {
+	records []lease.Record
+	bad     []error
+}
+
+// Add takes the result of reading one record. It returns err unless that is only
+// a bad record.
+func (l *List) Add(r lease.Record, err error) error {
+	const named = 10 // the wrong collection may hold millions
+	switch {
+	case err == nil:
+		l.records = append(l.records, r)
+	case !errors.Is(err, lease.ErrBadRecord):
+		return err
+	case len(l.bad) < named:
+		l.bad = append(l.bad, err)
+	default:
+		return errors.Join(append(l.bad, errors.New("and more"))...)
+	}
+	return nil
+}
+
+// Result returns the records in order of slot, and the errors of the bad ones.
+func (l *List) Result() ([]lease.Record, error) {
+	slices.SortFunc(l.records, func(a, b lease.Record) int { return cmp.Compare(a.Slot, b.Slot) })
+	return l.records, errors.Join(l.bad...)
+}

@@ -1,0 +1,218 @@
+// Package lease gives each process of a fleet a machine ID that no other has, so
+// that duplicate IDs are impossible rather than unlikely.
+//
+// A grant is a slot and a window of whole seconds, written to a [Store] by
+// compare-and-swap before it is used. Windows of one slot never overlap, and a
+// holder stamps IDs only inside its own. So safety rests on the compare-and-swap
+// alone: not on clocks, on connections, or on noticing an expiry in time.
+// A paused or cut-off holder just runs out of window.
+//
+// Deleting a record, as a TTL index would, or restoring the store from a backup
+// voids that safety.
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/objectid/objectid/internal/backoff"
+	"github.com/objectid/objectid/internal/clock"
+)
+
+// Errors of [Acquire] and [Lease.Err], matched with [errors.Is].
+var (
+	// ErrNoSlots reports that every slot is held.
+	ErrNoSlots = errors.New("lease: no free slot")
+
+	// ErrTaken reports that another process holds the slot claimed with [WithSlot].
+	ErrTaken = errors.New("lease: slot taken")
+
+	// ErrClockSkew reports that this host's clock is too far from the store's.
+	ErrClockSkew = errors.New("lease: clock skew")
+)
+
+const (
+	acquireTries = 5 // failures of the store in a row before Acquire gives up
+	watchEvery   = 200 * time.Millisecond
+)
+
+// A Lease holds a slot, renewing it in the background until [Lease.Close].
+// It implements objectid.Lease, and is safe for concurrent use.
+type Lease struct {
+	// Invariant: Slot answers only inside a window that the store has confirmed,
+	// and never at or after the end to which Close shortens it. The holder belongs
+	// to Acquire, then to the renewing goroutine, then to Close.
+	holder *holder
+	close  func() error
+
+	mu       sync.Mutex // guards the rest
+	current  Record
+	previous Record    // of a slot that was lost; its window ends before current's starts
+	answered time.Time // the end of the latest second for which Slot said ok
+	closed   bool
+	err      error
+	skew     time.Duration
+}
+
+// Acquire takes a slot in store and returns once its window has begun. The context
+// bounds only that wait. If it ends while a claimed slot is still held, the error
+// matches [ErrTaken] as well as the context's.
+//
+// A holder that later loses its slot takes another by itself, unless it claimed one.
+func Acquire(ctx context.Context, store Store, opts ...Option) (*Lease, error) {
+	c, err := newConfig(opts)
+	if err != nil {
+		return nil, err
+	}
+	if store == nil {
+		return nil, errors.New("lease: the store is nil")
+	}
+	l := &Lease{holder: newHolder(store, c)}
+	if err := l.acquire(ctx); err != nil {
+		return nil, err
+	}
+
+	// Renew from now on: the wait for the window to begin may outlast the TTL.
+	renewing, stop := context.WithCancel(context.Background())
+	var wg sync.WaitGroup
+	wg.Go(func() { l.keepRenewing(renewing) })
+	l.close = sync.OnceValue(func() error {
+		stop()
+		answered := l.stopAnswering()
+		wg.Wait()
+		return l.holder.release(answered)
+	})
+	for {
+		l.mu.Lock()
+		wait := clock.Behind(c.now(), l.current.Start)
+		l.mu.Unlock()
+		if wait == 0 {
+			return l, nil
+		}
+		if err := clock.Wait(ctx, wait); err != nil {
+			go l.Close() //nolint:errcheck // The caller cannot wait, and the slot expires anyway.
+			return nil, fmt.Errorf("lease: waiting for the window to begin: %w", err)
+		}
+	}
+}
+
+// acquire gets the first grant.
+func (l *Lease) acquire(ctx context.Context) error {
+	var rival Record // the holder of the claimed slot, as first seen
+	var taken error
+	for failures := 0; ; {
+		err := l.renew(ctx)
+		wait := watchEvery
+		switch {
+		case err == nil:
+			return nil
+		case errors.Is(err, ErrTaken):
+			// A write to a held slot, while we watch, shows that its holder is alive.
+			if rival.Revision != 0 && l.holder.rival.Revision > rival.Revision {
+				return err
+			}
+			rival, taken, failures = l.holder.rival, err, 0
+		case errors.Is(err, ErrNoSlots), errors.Is(err, ErrClockSkew), errors.Is(err, ErrBadRecord):
+			return err
+		case ctx.Err() == nil:
+			if failures++; failures == acquireTries {
+				return err
+			}
+			wait = backoff.After(failures, time.Second)
+		}
+		if ctxErr := clock.Sleep(ctx, wait); ctxErr != nil {
+			if taken != nil {
+				err = taken
+			}
+			if !errors.Is(err, ctxErr) {
+				err = fmt.Errorf("%w: %w", err, ctxErr)
+			}
+			return err
+		}
+	}
+}
+
+func (l *Lease) keepRenewing(ctx context.Context) {
+	every := l.holder.ttl / 3
+	for failures, wait := 0, backoff.Jitter(every); clock.Sleep(ctx, wait) == nil; {
+		if l.renew(ctx) == nil {
+			failures, wait = 0, backoff.Jitter(every)
+		} else {
+			failures++
+			wait = backoff.After(failures, min(every, 5*time.Second))
+		}
+	}
+}
+
+// renew makes one attempt to hold a slot for another TTL, and publishes the outcome.
+func (l *Lease) renew(ctx context.Context) error {
+	err := l.holder.hold(ctx)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.skew = l.holder.skew
+	if err == nil || ctx.Err() == nil {
+		l.err = err
+	}
+	if granted := l.holder.granted; err == nil {
+		if granted.Slot != l.current.Slot || !granted.Start.Equal(l.current.Start) {
+			l.previous = l.current
+		}
+		l.current = granted
+	}
+	return err
+}
+
+// Slot returns the number that only this holder may put in IDs stamped t, if t is
+// inside its window. It does no I/O. After Close, ok is always false.
+func (l *Lease) Slot(t time.Time) (slot uint32, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return 0, false
+	}
+	for _, r := range []*Record{&l.current, &l.previous} {
+		if r.Revision > 0 && r.Start.Unix() <= t.Unix() && t.Unix() < r.End.Unix() {
+			l.answered = later(l.answered, time.Unix(t.Unix()+1, 0))
+			return r.Slot, true
+		}
+	}
+	return 0, false
+}
+
+// Err returns why the last renewal failed, or nil. The window may still be open.
+func (l *Lease) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}
+
+// Skew returns this host's clock minus the store's, as last measured. It leaves
+// out what the round trip could explain, so clocks that agree give 0.
+func (l *Lease) Skew() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.skew
+}
+
+// Close stops answering and renewing, then shortens the window so that the slot
+// can be taken from the next second on. If it cannot reach the store, it fails
+// within seconds, and the slot expires by itself. It may be called again.
+func (l *Lease) Close() error { return l.close() }
+
+func (l *Lease) stopAnswering() (answered time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	return l.answered
+}
+
+func later(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,118 @@
+// Package mongostore keeps leases in a MongoDB collection, one document a slot.
+package mongostore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/lease"
+	"github.com/objectid/objectid/lease/internal/record"
+)
+
+// A Store implements [lease.Store].
+type Store struct {
+	coll *mongo.Collection
+}
+
+var _ lease.Store = (*Store)(nil)
+
+// New returns a store in coll, which must hold nothing else and have no TTL index.
+//
+// Whatever coll's settings, the store makes journaled majority writes and reads
+// from the primary. It takes only cancellation from a context, so it never joins
+// the caller's session or transaction.
+func New(coll *mongo.Collection) *Store { return &Store{durable.Collection(coll)} }
+
+type document struct {
+	Slot          int64 `bson:"_id"`
+	Revision      int64 `bson:"rev"`
+	record.Fields `bson:",inline"`
+}
+
+func encode(r lease.Record) document { return document{int64(r.Slot), r.Revision, record.Encode(r)} }
+
+func (s *Store) decode(raw bson.Raw) (lease.Record, error) {
+	id := raw.Lookup("_id")
+	name := func(what string) string {
+		return fmt.Sprintf("%s in %s.%s", what, s.coll.Database().Name(), s.coll.Name())
+	}
+	var slot, revision int64
+	if !id.IsNumber() || id.Unmarshal(&slot) != nil || slot < 0 || slot > math.MaxUint32 {
+		return lease.Record{}, record.Bad(name(fmt.Sprintf("_id %.64s", id)), errors.New("not a slot number"))
+	}
+	_ = raw.Lookup("rev").Unmarshal(&revision) // Decode refuses 0
+	r, err := record.Decode(raw, bson.Unmarshal, uint32(slot), revision)
+	if err != nil {
+		return lease.Record{}, record.Bad(name(fmt.Sprintf("slot %d", slot)), err)
+	}
+	return r, nil
+}
+
+// Now returns the time on the primary, or on the mongos.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	var hello struct {
+		LocalTime time.Time `bson:"localTime"`
+	}
+	raw, err := s.coll.Database().RunCommand(durable.Context(ctx), bson.M{"hello": 1}).Raw()
+	if err == nil {
+		err = bson.Unmarshal(raw, &hello)
+	}
+	return hello.LocalTime, err
+}
+
+// Get implements [lease.Store].
+func (s *Store) Get(ctx context.Context, slot uint32) (lease.Record, error) {
+	raw, err := s.coll.FindOne(durable.Context(ctx), bson.M{"_id": int64(slot)}).Raw()
+	if errors.Is(err, mongo.ErrNoDocuments) {
+		return lease.Record{Slot: slot}, nil
+	} else if err != nil {
+		return lease.Record{}, err
+	}
+	return s.decode(raw)
+}
+
+// List implements [lease.Store].
+func (s *Store) List(ctx context.Context) ([]lease.Record, error) {
+	ctx = durable.Context(ctx)
+	cursor, err := s.coll.Find(ctx, bson.M{})
+	if err != nil {
+		return nil, err
+	}
+	defer cursor.Close(ctx)
+	var list record.List
+	for cursor.Next(ctx) {
+		if err := list.Add(s.decode(cursor.Current)); err != nil {
+			return nil, err
+		}
+	}
+	if err := cursor.Err(); err != nil {
+		return nil, err
+	}
+	return list.Result()
+}
+
+// CompareAndSwap implements [lease.Store].
+func (s *Store) CompareAndSwap(ctx context.Context, old, next lease.Record) error {
+	ctx = durable.Context(ctx)
+	if old.Revision == 0 {
+		_, err := s.coll.InsertOne(ctx, encode(next))
+		if mongo.IsDuplicateKeyError(err) {
+			return lease.ErrConflict
+		}
+		return err
+	}
+	// The filter is the whole record, not just its revision, so that one edited by
+	// hand is not overwritten.
+	result, err := s.coll.ReplaceOne(ctx, encode(old), encode(next))
+	if err == nil && result.MatchedCount == 0 {
+		return lease.ErrConflict
+	}
+	return err
+}

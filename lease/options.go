@@ -1,0 +1,90 @@
+package lease
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// minTTL leaves time for a failed renewal and another, in windows of whole seconds.
+const minTTL = 2 * time.Second
+
+// An Option configures [Acquire]. If one is repeated, the last counts.
+type Option func(*config) error
+
+type config struct {
+	slots   uint32  // 0 if not given
+	claim   *uint32 // the one slot wanted, or nil for any
+	ttl     time.Duration
+	maxSkew time.Duration
+	now     func() time.Time
+}
+
+// WithSlots takes any free slot below n, or fails with [ErrNoSlots].
+// The default is 1024.
+func WithSlots(n uint32) Option {
+	return func(c *config) error {
+		if n == 0 {
+			return errors.New("lease: WithSlots(0): want 1 or more slots")
+		}
+		c.slots = n
+		return nil
+	}
+}
+
+// WithSlot claims the given slot and never takes another, which checks that
+// a configured machine ID is not in use twice. [Acquire] waits out a holder that
+// has died. If it sees the holder renew, it fails with [ErrTaken], naming it.
+func WithSlot(slot uint32) Option {
+	return func(c *config) error {
+		c.claim = &slot
+		return nil
+	}
+}
+
+// WithTTL sets how far ahead each renewal extends the window. A lease renews
+// about three times per TTL, so an outage finds over half of it left; a dead
+// holder keeps its slot for the rest. The default is 30 seconds, the least 2.
+func WithTTL(d time.Duration) Option {
+	return func(c *config) error {
+		if d < minTTL {
+			return fmt.Errorf("lease: WithTTL(%v): the TTL is too short; want %v or more", d, minTTL)
+		}
+		c.ttl = d
+		return nil
+	}
+}
+
+// WithMaxSkew sets how far this host's clock may be from the store's before a
+// grant or renewal fails with [ErrClockSkew]. The default is 5 seconds. Skew
+// cannot cause a duplicate, but a fast clock would use up a slot's future.
+func WithMaxSkew(d time.Duration) Option {
+	return func(c *config) error {
+		if d <= 0 {
+			return fmt.Errorf("lease: WithMaxSkew(%v): want a skew above zero", d)
+		}
+		c.maxSkew = d
+		return nil
+	}
+}
+
+func newConfig(opts []Option) (config, error) {
+	c := config{ttl: 30 * time.Second, maxSkew: 5 * time.Second, now: time.Now}
+	for _, opt := range opts {
+		if opt == nil {
+			return c, errors.New("lease: an option is nil")
+		}
+		if err := opt(&c); err != nil {
+			return c, err
+		}
+	}
+	if c.slots == 0 {
+		c.slots = 1024
+	} else if c.claim != nil && *c.claim >= c.slots {
+		return c, fmt.Errorf("lease: WithSlot(%d) is not below WithSlots(%d)", *c.claim, c.slots)
+	}
+	return c, nil
+}
+
+// callTimeout bounds one call to the store.
+func (c config) callTimeout() time.Duration { return min(max(c.ttl/6, 2*time.Second), 10*time.Second) }

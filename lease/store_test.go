@@ -1,0 +1,116 @@
+package lease_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/objectid/objectid/lease"
+)
+
+// version1 is a record as format version 1 stores it. It must stay readable.
+const version1 = `"v":1,"start":1709251200,"end":1709251230,"released":false,"token":"T","host":"web-1","pid":42,"skewMs":-250`
+
+var version1Record = lease.Record{
+	Slot: 3, Revision: 1, Start: time.Unix(1709251200, 0).UTC(), End: time.Unix(1709251230, 0).UTC(),
+	Token: "T", Host: "web-1", PID: 42, Skew: -250 * time.Millisecond,
+}
+
+func TestStoreSwapsOnce(t *testing.T) {
+	eachStore(t, func(t *testing.T, store lease.Store) {
+		ctx := t.Context()
+		var want []lease.Record
+		for _, slot := range []uint32{2, 10, math.MaxUint32} {
+			old, err := store.Get(ctx, slot)
+			require.NoError(t, err)
+			require.Equal(t, lease.Record{Slot: slot}, old)
+			for range 3 {
+				next := version1Record
+				next.Slot, next.Revision, next.Host = slot, old.Revision+1, `$host"`
+				var wins atomic.Int32
+				var wg sync.WaitGroup
+				for range 8 {
+					wg.Go(func() {
+						if err := store.CompareAndSwap(ctx, old, next); err == nil {
+							wins.Add(1)
+						} else if !errors.Is(err, lease.ErrConflict) {
+							t.Error(err)
+						}
+					})
+				}
+				wg.Wait()
+				require.EqualValues(t, 1, wins.Load())
+				old = next
+			}
+			want = append(want, old)
+		}
+		got, err := store.List(ctx)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+
+		now, err := store.Now(ctx)
+		require.NoError(t, err)
+		require.WithinDuration(t, time.Now(), now, 5*time.Second)
+
+		ended, cancel := context.WithCancel(ctx)
+		cancel()
+		_, err = store.Get(ended, 2)
+		require.ErrorIs(t, err, context.Canceled)
+	})
+}
+
+func TestFormatVersion1IsRead(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b backend) {
+		p := b.shared(t)
+		b.put(t, p, 3, version1)
+		store := b.open(t, p)
+		got, err := store.Get(t.Context(), 3)
+		require.NoError(t, err)
+		require.Equal(t, version1Record, got)
+		acquire(t, store, lease.WithSlot(3))
+	})
+}
+
+func TestABadRecordIsNamedAndNeverOverwritten(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b backend) {
+		p := b.shared(t)
+		store := b.open(t, p)
+		b.put(t, p, 3, version1)
+		holder := acquire(t, store, lease.WithSlot(1))
+		for fields, cause := range map[string]string{
+			`"v":2,"end":{"new":"shape"}`:                               "format version 2 is newer",
+			strings.Replace(version1, `"v":1`, `"v":2`, 1):              "format version 2 is newer",
+			`"something":"else"`:                                        "missing",
+			strings.Replace(version1, `"end"`, `"dne"`, 1):              "missing",
+			strings.Replace(version1, `1709251230`, `null`, 1):          "missing",
+			strings.Replace(version1, `1709251230`, `"soon"`, 1):        "corrupt",
+			strings.Replace(version1, `1709251230`, `5`, 1):             "window",
+			strings.Replace(version1, `1709251230`, `9999999999999`, 1): "window",
+		} {
+			b.put(t, p, 1, fields)
+			want := b.raw(t, p, 1)
+			for _, opt := range []lease.Option{lease.WithSlot(1), lease.WithSlots(2)} {
+				_, err := lease.Acquire(t.Context(), store, opt)
+				require.ErrorIs(t, err, lease.ErrBadRecord)
+				require.ErrorContains(t, err, "slot 1 ")
+				require.ErrorContains(t, err, p.name)
+				require.ErrorContains(t, err, cause)
+			}
+			good, err := store.List(t.Context())
+			require.ErrorIs(t, err, lease.ErrBadRecord)
+			require.Equal(t, []lease.Record{version1Record}, good)
+			eventually(t, "the holder sees it", func() bool { return errors.Is(holder.Err(), lease.ErrBadRecord) })
+			require.Equal(t, want, b.raw(t, p, 1))
+		}
+		want := b.raw(t, p, 1)
+		require.ErrorIs(t, holder.Close(), lease.ErrBadRecord)
+		require.Equal(t, want, b.raw(t, p, 1))
+	})
+}

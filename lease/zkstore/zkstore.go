@@ -1,0 +1,176 @@
+// Package zkstore keeps leases in ZooKeeper, one persistent node a slot.
+//
+// It uses no ephemeral nodes or watches: a client learns that its session expired
+// only once a partition heals, which is too late to stop making IDs.
+package zkstore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/objectid/objectid/lease"
+	"github.com/objectid/objectid/lease/internal/record"
+)
+
+// clockNode is written only for the time that the server stamps on it.
+const clockNode = "clock"
+
+// A Store implements [lease.Store].
+type Store struct {
+	conn *zk.Conn
+	path string
+}
+
+var _ lease.Store = (*Store)(nil)
+
+// New returns a store in the children of the absolute path, which must hold nothing
+// else. Nodes are created as needed, each with its parent's ACL.
+func New(conn *zk.Conn, path string) *Store { return &Store{conn, path} }
+
+func (s *Store) node(slot uint32) string {
+	return path.Join(s.path, strconv.FormatUint(uint64(slot), 10))
+}
+
+// await runs f, as the client takes no context. A call that is abandoned may still
+// take effect; the version check makes that safe.
+func await[T any](ctx context.Context, node string, f func() (T, error)) (zero T, err error) {
+	if err := ctx.Err(); err != nil {
+		return zero, err
+	}
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = f()
+		done <- err
+	}()
+	select {
+	case err = <-done:
+		if err == nil {
+			return result, nil
+		}
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	return zero, fmt.Errorf("node %q: %w", node, err)
+}
+
+// create makes node and any missing parents.
+func (s *Store) create(node string, data []byte) error {
+	parent := path.Dir(node)
+	acl, _, err := s.conn.GetACL(parent)
+	if errors.Is(err, zk.ErrNoNode) && parent != node {
+		if err = s.create(parent, nil); err == nil || errors.Is(err, zk.ErrNodeExists) {
+			acl, _, err = s.conn.GetACL(parent)
+		}
+	}
+	if err == nil {
+		_, err = s.conn.Create(node, data, zk.FlagPersistent, acl)
+	}
+	return err
+}
+
+// Now returns the time on the leader. It takes a write to learn it.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	const anyVersion = -1
+	node := path.Join(s.path, clockNode)
+	return await(ctx, node, func() (time.Time, error) {
+		stat, err := s.conn.Set(node, nil, anyVersion)
+		if errors.Is(err, zk.ErrNoNode) {
+			if err = s.create(node, nil); err == nil || errors.Is(err, zk.ErrNodeExists) {
+				stat, err = s.conn.Set(node, nil, anyVersion)
+			}
+		}
+		if err != nil {
+			return time.Time{}, err
+		}
+		return time.UnixMilli(stat.Mtime), nil
+	})
+}
+
+// Get implements [lease.Store].
+func (s *Store) Get(ctx context.Context, slot uint32) (lease.Record, error) {
+	var data []byte
+	node := s.node(slot)
+	stat, err := await(ctx, node, func() (stat *zk.Stat, err error) {
+		data, stat, err = s.conn.Get(node)
+		return stat, err
+	})
+	if errors.Is(err, zk.ErrNoNode) {
+		return lease.Record{Slot: slot}, nil
+	} else if err != nil {
+		return lease.Record{}, err
+	}
+	r, err := record.Decode(data, json.Unmarshal, slot, int64(stat.Version)+1)
+	if err != nil {
+		return lease.Record{}, record.Bad(fmt.Sprintf("slot %d at %s", slot, node), err)
+	}
+	return r, nil
+}
+
+// List implements [lease.Store].
+func (s *Store) List(ctx context.Context) ([]lease.Record, error) {
+	names, err := await(ctx, s.path, func() ([]string, error) {
+		names, _, err := s.conn.Children(path.Clean(s.path))
+		return names, err
+	})
+	if err != nil && !errors.Is(err, zk.ErrNoNode) {
+		return nil, err
+	}
+	var mu sync.Mutex // guards list
+	var list record.List
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(32)
+	for _, name := range names {
+		if name == clockNode {
+			continue
+		}
+		reads.Go(func() error {
+			r, err := s.getChild(ctx, name)
+			mu.Lock()
+			defer mu.Unlock()
+			return list.Add(r, err)
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	return list.Result()
+}
+
+func (s *Store) getChild(ctx context.Context, name string) (lease.Record, error) {
+	node := path.Join(s.path, name)
+	slot, err := strconv.ParseUint(name, 10, 32)
+	if err != nil || s.node(uint32(slot)) != node {
+		return lease.Record{}, record.Bad(strconv.Quote(node), errors.New("not a slot number"))
+	}
+	return s.Get(ctx, uint32(slot))
+}
+
+// CompareAndSwap implements [lease.Store].
+func (s *Store) CompareAndSwap(ctx context.Context, old, next lease.Record) error {
+	data, err := json.Marshal(record.Encode(next))
+	if err != nil {
+		return err
+	}
+	node := s.node(old.Slot)
+	_, err = await(ctx, node, func() (*zk.Stat, error) {
+		if old.Revision == 0 {
+			return nil, s.create(node, data)
+		}
+		return s.conn.Set(node, data, int32(old.Revision-1))
+	})
+	if errors.Is(err, zk.ErrNodeExists) || errors.Is(err, zk.ErrBadVersion) || errors.Is(err, zk.ErrNoNode) {
+		return lease.ErrConflict
+	}
+	return err
+}
