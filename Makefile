@@ -8,7 +8,7 @@ PLATFORMS = windows/amd64 darwin/arm64 linux/arm64 linux/386
 test:
 	go test -race ./...
 	go test -run 'Allocat|RealSize' .
-	cd interop && go test -race ./... $(addprefix github.com/objectid/objectid,/ /mongov1 /mongov2 /internal/v1hook)
+	cd interop && go test -race ./... $(addprefix github.com/objectid/objectid,/ /mongov1 /mongov2 /internal/v1hook /segment /mongouuid)
 
 lint:
 	go build ./...

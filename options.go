@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/objectid/objectid/internal/option"
 )
 
 // An Option configures [NewGenerator]. If one is repeated, the last counts.
@@ -119,24 +121,19 @@ func WithClock(now func() time.Time) Option {
 	}
 }
 
-func (c *config) chooseMachine(option string) error {
-	if c.machineBy != "" && c.machineBy != option {
-		return fmt.Errorf("objectid: %s and %s exclude one another", c.machineBy, option)
+func (c *config) chooseMachine(name string) error {
+	if c.machineBy != "" && c.machineBy != name {
+		return fmt.Errorf("objectid: %s and %s exclude one another", c.machineBy, name)
 	}
-	c.machineBy = option
+	c.machineBy = name
 	return nil
 }
 
 // newConfig applies opts, then the environment, then the defaults.
 func newConfig(opts []Option) (*config, error) {
 	c := &config{maxDrift: 5 * time.Second, shards: 1, registry: systemRegistry}
-	for _, opt := range opts {
-		if opt == nil {
-			return nil, errors.New("objectid: an option is nil")
-		}
-		if err := opt(c); err != nil {
-			return nil, err
-		}
+	if err := option.Apply("objectid", c, opts); err != nil {
+		return nil, err
 	}
 	if c.machineBy != "" {
 		return c, nil

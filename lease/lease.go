@@ -93,7 +93,7 @@ func Acquire(ctx context.Context, store Store, opts ...Option) (*Lease, error) {
 			return l, nil
 		}
 		if err := clock.Wait(ctx, wait); err != nil {
-			go l.Close() //nolint:errcheck // The caller cannot wait, and the slot expires anyway.
+			go l.Close() // the caller cannot wait; should it fail, the slot expires
 			return nil, fmt.Errorf("lease: waiting for the window to begin: %w", err)
 		}
 	}

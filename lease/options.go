@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/objectid/objectid/internal/option"
 )
 
 // minTTL leaves time for a failed renewal and another, in windows of whole seconds.
@@ -70,13 +72,8 @@ func WithMaxSkew(d time.Duration) Option {
 
 func newConfig(opts []Option) (config, error) {
 	c := config{ttl: 30 * time.Second, maxSkew: 5 * time.Second, now: time.Now}
-	for _, opt := range opts {
-		if opt == nil {
-			return c, errors.New("lease: an option is nil")
-		}
-		if err := opt(&c); err != nil {
-			return c, err
-		}
+	if err := option.Apply("lease", &c, opts); err != nil {
+		return c, err
 	}
 	if c.slots == 0 {
 		c.slots = 1024

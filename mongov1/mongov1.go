@@ -13,7 +13,6 @@ import (
 	"go.mongodb.org/mongo-driver/bson"
 	"go.mongodb.org/mongo-driver/bson/bsoncodec"
 	"go.mongodb.org/mongo-driver/bson/bsonrw"
-	"go.mongodb.org/mongo-driver/bson/bsontype"
 	"go.mongodb.org/mongo-driver/bson/primitive"
 
 	"github.com/objectid/objectid"
@@ -45,7 +44,7 @@ func Register(r *bsoncodec.Registry) {
 
 func decode(_ bsoncodec.DecodeContext, vr bsonrw.ValueReader, val reflect.Value) error {
 	if val.Kind() == reflect.Pointer && val.CanSet() {
-		if vr.Type() == bsontype.Null {
+		if vr.Type() == bson.TypeNull {
 			val.SetZero()
 			return vr.ReadNull()
 		}

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/snowflake"
 )
 
 // A describer turns an ID's text into its fields, which print as one line or
 // marshal as one JSON object.
 type describer struct {
-	loc *time.Location
+	loc    *time.Location
+	layout *layoutFlag
 }
 
 var base62Pattern = regexp.MustCompile(`^[0-9A-Za-z]{17}$`)
@@ -23,6 +25,12 @@ func (d describer) describe(text string) (fmt.Stringer, error) {
 		return d.describeObjectID(id), nil
 	}
 	bare := strings.TrimFunc(text, func(r rune) bool { return invisible(r) || strings.ContainsRune("\"'`“”‘’,;", r) })
+	if u, ok := parseUUID(bare); ok {
+		return d.describeUUID(u), nil
+	}
+	if n, notNumber := snowflake.Parse(bare); notNumber == nil {
+		return d.describeSnowflake(n)
+	}
 	if base62Pattern.MatchString(bare) {
 		id, base62Err := objectid.ParseBase62(bare)
 		if base62Err == nil {

@@ -19,15 +19,20 @@ func inspectCommand() *cobra.Command {
 		Long: `Show the time and other fields of IDs.
 
 An ObjectId may be hex, base62, or as pasted from a shell, a log or a CSV file.
+A UUID needs its hyphens. A number is a Snowflake ID of --layout; without that
+flag, it must have 18 or 19 digits and a past time in the standard layout.
+
 With no arguments, read one ID a line from standard input. A bad one is
 reported, the rest are still shown, and the exit status is 1.`,
 		Example: `  objectid inspect 65f1a2b3c4d5e6f708192a3b --tz Asia/Tokyo
+  objectid inspect --layout twitter 1541815603606036480
   objectid inspect --json < ids.txt
   objectid inspect --scan < server.log`,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object a line")
 	scan := cmd.Flags().Bool("scan", false, "find every ObjectId in any text on standard input")
-	zone := addZone(cmd)
+	zone, layout := addZone(cmd), addLayout(cmd)
+	cmd.MarkFlagsMutuallyExclusive("scan", "layout")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *scan && len(args) > 0 {
@@ -35,7 +40,7 @@ reported, the rest are still shown, and the exit status is 1.`,
 		}
 		in := &inspector{
 			cmd: cmd, out: bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10), asJSON: *asJSON,
-			describer: describer{loc: zone.Location},
+			describer: describer{zone.Location, layout},
 		}
 		var err error
 		switch {

@@ -2,6 +2,9 @@ package main
 
 import (
 	"bufio"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +20,24 @@ type newFlags struct {
 	kind, format *choice
 	at           string
 	zone         *zone
+
+	worker          uint32
+	layout          *layoutFlag
+	namespace, name string
+}
+
+// kindFlags lists the kinds that each flag goes with.
+var kindFlags = []struct {
+	flag     string
+	required bool
+	kinds    []string
+}{
+	{"at", false, []string{"standard"}},
+	{"format", false, []string{"standard", "secure", "precise"}},
+	{"worker", true, []string{"snowflake"}},
+	{"layout", false, []string{"snowflake"}},
+	{"namespace", true, []string{"uuid3", "uuid5"}},
+	{"name", true, []string{"uuid3", "uuid5"}},
 }
 
 func newCommand() *cobra.Command {
@@ -25,19 +46,27 @@ func newCommand() *cobra.Command {
 		Short: "Print new IDs",
 		Long: `Print new IDs, one to a line.
 
-A standard ID holds this host's machine and process fields, a secure one is
-random after its seconds, and a precise one holds milliseconds.
+A standard ObjectId holds this host's machine and process fields, a secure one is
+random after its seconds, and a precise one holds milliseconds. The other kinds
+are Snowflake IDs and the UUID versions of RFC 9562.
 
 ` + timeHelp,
 		Example: `  objectid new -n 1000 --format shell
-  objectid new --at "2024-03-01 14:30" --tz Europe/Paris`,
+  objectid new --at "2024-03-01 14:30" --tz Europe/Paris
+  objectid new --kind snowflake --worker 7
+  objectid new --kind uuid5 --namespace dns --name www.example.com`,
 		Args: cobra.NoArgs,
 	}
 	f := &newFlags{cmd: cmd, zone: addZone(cmd)}
 	cmd.Flags().Int64VarP(&f.count, "count", "n", 1, "print `N` IDs")
 	cmd.Flags().StringVar(&f.at, "at", "", "stamp the IDs with `TIME`, for a backfill")
-	f.kind = addChoice(cmd, "kind", "kind of ID", "standard", "secure", "precise")
+	f.kind = addChoice(cmd, "kind", "kind of ID", "standard", "secure", "precise",
+		"snowflake", "uuid1", "uuid3", "uuid4", "uuid5", "uuid7")
 	f.format = addChoice(cmd, "format", "output format of an ObjectId", "hex", "base62", "shell", "ejson")
+	cmd.Flags().Uint32Var(&f.worker, "worker", 0, "worker `N` of a Snowflake ID, which nothing else may be using")
+	f.layout = addLayout(cmd)
+	cmd.Flags().StringVar(&f.namespace, "namespace", "", "`NAMESPACE` of a uuid3 or uuid5: dns, url, oid, x500 or a UUID")
+	cmd.Flags().StringVar(&f.name, "name", "", "`NAME` of a uuid3 or uuid5")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if f.count < 0 {
@@ -46,6 +75,9 @@ random after its seconds, and a precise one holds milliseconds.
 		next, err := f.appender()
 		if err != nil {
 			return usageError{err}
+		}
+		if f.kind.value == "snowflake" {
+			defer time.Sleep(f.layout.Unit) // so that the next run starts in a new tick
 		}
 		out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 		var line []byte
@@ -64,8 +96,19 @@ random after its seconds, and a precise one holds milliseconds.
 }
 
 func (f *newFlags) appender() (appender, error) {
-	if f.cmd.Flags().Changed("at") && f.kind.value != "standard" {
-		return nil, usagef("--at does not go with --kind %s", f.kind)
+	for _, rule := range kindFlags {
+		switch given, goes := f.cmd.Flags().Changed(rule.flag), slices.Contains(rule.kinds, f.kind.value); {
+		case given && !goes:
+			return nil, usagef("--%s does not go with --kind %s", rule.flag, f.kind)
+		case !given && goes && rule.required:
+			return nil, usagef("--kind %s needs --%s", f.kind, rule.flag)
+		}
+	}
+	switch {
+	case f.kind.value == "snowflake":
+		return f.snowflakes()
+	case strings.HasPrefix(f.kind.value, "uuid"):
+		return f.uuids()
 	}
 	return f.objectIDs()
 }

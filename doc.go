@@ -1,0 +1,58 @@
+// Package objectid makes MongoDB ObjectIds that never repeat or go backwards in
+// a process, and turns times into _id bounds that miss no document. It links
+// only the standard library.
+//
+// # Storing IDs
+//
+// Use [ID] where you would use the driver's ObjectID, and assign [New] before
+// inserting:
+//
+//	type Order struct {
+//		ID     objectid.ID `bson:"_id" json:"id"`
+//		Coupon objectid.ID `bson:"coupon,omitempty" json:"coupon,omitzero"`
+//	}
+//
+//	coll.InsertOne(ctx, Order{ID: objectid.New()})
+//
+// Driver v2 needs no set-up, though package mongov2 makes it faster. Driver v1
+// needs a blank import of package mongov1.
+//
+// Every codec writes the zero ID as zeros, so an unset _id is stored once and
+// then fails with E11000. With omitempty the driver's generator fills it in, not
+// this one. An optional field takes BSON omitempty, JSON omitzero, or *ID.
+//
+// For a type of your own, write
+//
+//	type UserID struct{ objectid.ID }
+//
+// "type UserID objectid.ID" loses the methods and is stored as binary. Do not
+// embed ID in a document's struct: its methods would hide the other fields.
+//
+// # Querying by time
+//
+// An ID begins with the second in which it was made, so the _id index is also
+// an index of creation time. [Between], [Since], [Before] and [Day] return a
+// [Range], which is a filter:
+//
+//	coll.Find(ctx, bson.M{"_id": objectid.Between(from, to)})
+//
+// # Reading IDs
+//
+// An ID is 24 hex digits in text, JSON and SQL. [Parse] reads only that;
+// [ParseAny] also reads what people paste. Every failure matches [ErrInvalid],
+// quotes the input and gives the cause, and a failed decode leaves its target
+// unchanged.
+//
+// # Making IDs
+//
+// [New] and [Fill] use a default [Generator], whose documentation states the
+// promises. [NewGenerator] takes options for the identity, the clock and
+// contention. Between processes, uniqueness is a matter of odds, as with the
+// driver, unless each has a configured identity or a [Lease].
+//
+// [NewAt] is for backfills, [NewSecure] hides the host and the rate, and
+// [NewPrecise] holds milliseconds.
+//
+// Inside a [testing/synctest] bubble, all of these use the real time. For the
+// bubble's, make a generator with WithClock(time.Now).
+package objectid

@@ -1,0 +1,90 @@
+package segment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+)
+
+// What a release has written must stay readable: see docs/schemes.md.
+const version = 1
+
+const attemptTimeout = 5 * time.Second
+
+// A record is a sequence's document, {_id: name, v: 1, previous: n, last: n}. The
+// latest block is the numbers above previous, up to and including last.
+type record struct {
+	coll  *mongo.Collection
+	name  string
+	floor int64
+}
+
+// reserve takes a block of up to size numbers in one atomic update. If the reply
+// is lost, the block is a gap.
+func (r *record) reserve(ctx context.Context, size int64) (block, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+
+	// A document that we must not touch fails the filter, and then the upsert fails
+	// on its _id. An array would match by its elements, hence the test of $not.
+	sound := bson.M{
+		"_id":  r.name,
+		"v":    version,
+		"last": bson.M{"$type": bson.A{"int", "long"}, "$gte": 0, "$not": bson.M{"$type": "array"}},
+	}
+	// The $min keeps the sum from overflowing, which would turn it into a double.
+	update := bson.A{
+		bson.M{"$set": bson.M{"previous": bson.M{"$max": bson.A{"$last", r.floor}}}},
+		bson.M{"$set": bson.M{"last": bson.M{"$add": bson.A{bson.M{"$min": bson.A{"$previous", math.MaxInt64 - size}}, size}}}},
+	}
+	var doc struct{ Previous, Last int64 }
+	opts := options.FindOneAndUpdate().SetUpsert(true).SetReturnDocument(options.After)
+	err := r.coll.FindOneAndUpdate(ctx, sound, update, opts).Decode(&doc)
+	if mongo.IsDuplicateKeyError(err) {
+		// Or another process has just created the document.
+		if err = r.coll.FindOneAndUpdate(ctx, sound, update, opts.SetUpsert(false)).Decode(&doc); errors.Is(err, mongo.ErrNoDocuments) {
+			return block{}, r.bad(r.diagnose(ctx))
+		}
+	}
+	switch {
+	case err != nil:
+		return block{}, fmt.Errorf("segment: reserving a block of %q: %w", r.name, err)
+	case doc.Previous == doc.Last:
+		return block{}, fmt.Errorf("%w: %q has reached %d", ErrExhausted, r.name, doc.Last)
+	}
+	return block{doc.Previous, doc.Last}, nil
+}
+
+func (r *record) diagnose(ctx context.Context) error {
+	var doc struct{ V int }
+	if r.coll.FindOne(ctx, bson.M{"_id": r.name}).Decode(&doc) == nil && doc.V > version {
+		return fmt.Errorf("format version %d is newer than %d; upgrade this program", doc.V, version)
+	}
+	return fmt.Errorf(`corrupt: want "v" to be %d and "last" an integer from 0 up`, version)
+}
+
+func (r *record) bad(cause error) error {
+	return fmt.Errorf("%w: %q in %s.%s: %w", ErrBadRecord, r.name, r.coll.Database().Name(), r.coll.Name(), cause)
+}
+
+// failoverCodes are the server's errors for a primary that is stepping down,
+// shutting down or out of reach.
+var failoverCodes = []int{6, 7, 64, 89, 91, 133, 189, 262, 9001, 10107, 11600, 11602, 13435, 13436}
+
+// transient reports whether err is an outage, which waiting can mend.
+func transient(err error) bool {
+	var server mongo.ServerError
+	var pool interface{ Retryable() bool } // the driver's error for a pool that it has just cleared
+	return mongo.IsNetworkError(err) || mongo.IsTimeout(err) || errors.As(err, new(*net.OpError)) || errors.Is(err, io.EOF) ||
+		errors.As(err, &pool) && pool.Retryable() ||
+		errors.As(err, &server) && slices.ContainsFunc(failoverCodes, server.HasErrorCode)
+}

@@ -1,0 +1,197 @@
+package snowflake
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/lease"
+	"github.com/objectid/objectid/lease/mongostore"
+	"github.com/objectid/objectid/lease/zkstore"
+)
+
+type leaseFunc func(time.Time) (uint32, bool)
+
+func (f leaseFunc) Slot(t time.Time) (uint32, bool) { return f(t) }
+
+func newGenerator(t *testing.T, l Layout, opts ...Option) *Generator {
+	t.Helper()
+	g, err := NewGenerator(l, opts...)
+	require.NoError(t, err)
+	return g
+}
+
+// tryNext is Next, but returns context.Canceled in place of waiting.
+func tryNext(g *Generator) (ID, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return g.Next(ctx)
+}
+
+func TestNewGeneratorRefuses(t *testing.T) {
+	epoch, worker := Standard().Epoch, WithWorker(0)
+	for _, tt := range []struct {
+		l     Layout
+		opts  []Option
+		cause string
+	}{
+		{Layout{epoch, time.Millisecond, 42, 10, 12}, []Option{worker}, "42+10+12 bits do not fit"},
+		{Layout{epoch, time.Hour, 20, 33, 1}, []Option{worker}, "do not fit"},
+		{Layout{epoch, time.Hour, 20, 1, -1}, []Option{worker}, "do not fit"},
+		{Layout{epoch, 0, 41, 10, 12}, []Option{worker}, "unit"},
+		{Layout{time.Now().Add(time.Hour), time.Millisecond, 41, 10, 12}, []Option{worker}, "in the future"},
+		{Layout{epoch, time.Millisecond, 20, 10, 12}, []Option{worker}, "ran out"},
+		{Standard(), nil, "exactly one"},
+		{Standard(), []Option{worker, WithLease(leaseFunc(nil))}, "exactly one"},
+		{Standard(), []Option{WithWorker(1024)}, "0 to 1023"},
+		{Standard(), []Option{WithLease(nil)}, "nil"},
+		{Standard(), []Option{worker, WithClock(nil)}, "nil"},
+		{Standard(), []Option{worker, WithRollback(-1, 0)}, "negative"},
+	} {
+		_, err := NewGenerator(tt.l, tt.opts...)
+		require.ErrorContains(t, err, tt.cause)
+	}
+}
+
+func TestRollback(t *testing.T) {
+	const ms = time.Millisecond
+	waits, fails, standard := context.Canceled, objectid.ErrClockRollback, WithWorker(1)
+	for i, tt := range []struct {
+		opt  Option
+		back time.Duration
+		want error
+	}{
+		{standard, 10 * ms, nil}, {standard, 11 * ms, waits}, {standard, 5000 * ms, waits}, {standard, 5001 * ms, fails},
+		{WithRollback(0, 0), 1, fails},
+		{WithRollback(0, ms), 1, waits}, {WithRollback(0, ms), 2 * ms, fails},
+		{WithRollback(time.Hour, 0), time.Hour, nil}, {WithRollback(time.Hour, 0), 2 * time.Hour, fails},
+	} {
+		now := Standard().Epoch.Add(time.Second)
+		g := newGenerator(t, Standard(), standard, tt.opt, WithClock(func() time.Time { return now }))
+		first, err := tryNext(g)
+		require.NoError(t, err)
+		now = now.Add(-tt.back)
+		id, err := tryNext(g)
+		require.ErrorIs(t, err, tt.want, i)
+		if err == nil {
+			require.Equal(t, first+1, id)
+		}
+	}
+}
+
+func TestASpentSequenceWaitsUntilTheBitsRunOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := Layout{time.Now(), time.Millisecond, 2, 0, 2}
+		g := newGenerator(t, l, WithWorker(0), WithClock(time.Now))
+		for want := ID(1); want < 16; want++ {
+			id, err := g.Next(t.Context())
+			require.NoError(t, err)
+			require.Equal(t, want, id)
+			require.Equal(t, time.Now().UTC(), l.Decompose(id).Time)
+		}
+		_, err := g.Next(t.Context())
+		require.ErrorIs(t, err, objectid.ErrTimeRange)
+	})
+}
+
+func TestGeneratorsMadeAgainDoNotRepeat(t *testing.T) {
+	elsewhere := Standard()
+	elsewhere.Epoch = elsewhere.Epoch.In(time.FixedZone("", 3600))
+	lists := make([][]ID, 4)
+	var wg sync.WaitGroup
+	for i := range lists {
+		opt := []Option{WithWorker(9), WithLease(leaseFunc(func(time.Time) (uint32, bool) { return 9, true }))}[i%2]
+		wg.Go(func() {
+			for range 5000 {
+				g, err := NewGenerator([]Layout{Standard(), elsewhere}[i/2], opt)
+				var id ID
+				if err == nil {
+					id, err = g.Next(t.Context())
+				}
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				lists[i] = append(lists[i], id)
+			}
+		})
+	}
+	wg.Wait()
+	for _, ids := range lists {
+		require.True(t, slices.IsSorted(ids))
+	}
+	require.Equal(t, 20000, len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))))
+}
+
+func TestModel(t *testing.T) {
+	outcomes := map[error]int{}
+	for seed := range uint64(20) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		l := Layout{time.Unix(0, 123), 300 * time.Millisecond, 40, 2, 2}
+		slots := leaseFunc(func(t time.Time) (uint32, bool) { return uint32(t.Unix() * 7 % 5), t.Unix()%7 != 0 })
+		now := time.Unix(1e9, 0)
+		g := newGenerator(t, l, WithLease(slots), WithClock(func() time.Time { return now }), WithRollback(time.Second, 2*time.Second))
+		var last ID
+		for range 2000 {
+			if rng.IntN(4) == 0 {
+				now = now.Add(time.Duration(rng.IntN(3500)-1500) * time.Millisecond)
+			}
+			id, err := tryNext(g)
+			for _, kind := range []error{nil, context.Canceled, objectid.ErrNoLease, objectid.ErrClockRollback} {
+				if errors.Is(err, kind) {
+					outcomes[kind]++
+				}
+			}
+			if err != nil {
+				continue
+			}
+			parts := l.Decompose(id)
+			slot, ok := slots(parts.Time)
+			require.True(t, ok)
+			require.Equal(t, slot, parts.Worker)
+			require.WithinRange(t, parts.Time, now.Add(-l.Unit), now.Add(time.Second))
+			require.Greater(t, id, last)
+			last = id
+		}
+	}
+	require.Len(t, outcomes, 4)
+}
+
+func TestWorkersLeasedFromEitherStore(t *testing.T) {
+	for name, open := range map[string]func(*testing.T) lease.Store{
+		"mongo": func(t *testing.T) lease.Store { return mongostore.New(servertest.Database(t).Collection("leases")) },
+		"zookeeper": func(t *testing.T) lease.Store {
+			addr, path := servertest.ZooKeeperPath(t)
+			return zkstore.New(servertest.ConnectZooKeeper(t, addr), path)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := open(t)
+			var last ID
+			for range 2 { // as a process that restarts
+				l, err := lease.Acquire(t.Context(), store, lease.WithSlot(3))
+				require.NoError(t, err)
+				g := newGenerator(t, Standard(), WithLease(l), WithClock(time.Now))
+				id, err := g.Next(t.Context())
+				require.NoError(t, err)
+				require.EqualValues(t, 3, Standard().Decompose(id).Worker)
+				require.Greater(t, Standard().Decompose(id).Time.Unix(), Standard().Decompose(last).Time.Unix())
+				last = id
+
+				require.NoError(t, l.Close())
+				time.Sleep(2 * time.Millisecond)
+				_, err = g.Next(t.Context())
+				require.ErrorIs(t, err, objectid.ErrNoLease)
+			}
+		})
+	}
+}
