@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/objectid/objectid/internal/invalid"
 )
@@ -35,7 +36,7 @@ func MustParse(s string) ID {
 func (id ID) String() string {
 	var buf [hexLen]byte
 	id.encodeHex(&buf)
-	return string(buf[:])
+	return unsafe.String(&buf[0], hexLen) // nothing else refers to buf, so it need not be copied
 }
 
 // Hex is [ID.String] under the driver's name.

@@ -139,13 +139,14 @@ func BenchmarkRoundTripBSON2IDs(b *testing.B) {
 func insertMany[T any](newID func() T) func(*testing.B) {
 	return func(b *testing.B) {
 		coll := servertest.Database(b).Collection("orders")
-		require.NoError(b, coll.Database().CreateCollection(b.Context(), coll.Name()))
-		for b.Loop() {
-			orders := thousand(func() order[T, string] { return order[T, string]{newID(), "Acme", "teapot", 1} })
-			if _, err := coll.InsertMany(b.Context(), orders); err != nil {
-				b.Fatal(err)
-			}
+		insert := func() error {
+			_, err := coll.InsertMany(b.Context(), thousand(func() order[T, string] { return order[T, string]{newID(), "Acme", "teapot", 1} }))
+			return err
 		}
+		sustained(20, insert)(b) // warm the server up
+		b.ResetTimer()
+		sustained(100, insert)(b)
+		b.StopTimer()
 	}
 }
 

@@ -63,20 +63,25 @@ func BenchmarkNew(b *testing.B) {
 	b.Run("UUIDv7", loop(func() { uuidID = uuid.Must(uuid.NewV7()) }))
 }
 
+// sustained returns a benchmark of at least n calls of f, for work whose rate a
+// short run would misjudge.
+func sustained(n int, f func() error) func(*testing.B) {
+	return func(b *testing.B) {
+		for range b.N * n {
+			if err := f(); err != nil {
+				b.Fatal(err)
+			}
+		}
+		b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/op")
+	}
+}
+
 // BenchmarkNext runs whole seconds of IDs, so that it includes Next's waits.
 func BenchmarkNext(b *testing.B) {
 	const n = 4 << 24
-	sustained := func(f func()) func(*testing.B) {
-		return func(b *testing.B) {
-			for range b.N * n {
-				f()
-			}
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/op")
-		}
-	}
 	ctx, g := b.Context(), newGenerator(b, objectid.WithMachineID(1))
-	b.Run("driver", sustained(func() { driverID = bson.NewObjectID() }))
-	b.Run("objectid", sustained(func() { ourID, _ = g.Next(ctx) }))
+	b.Run("driver", sustained(n, func() error { driverID = bson.NewObjectID(); return nil }))
+	b.Run("objectid", sustained(n, func() (err error) { ourID, err = g.Next(ctx); return err }))
 }
 
 func BenchmarkNew2Goroutines(b *testing.B) {

@@ -15,17 +15,6 @@ import (
 	"github.com/objectid/objectid/snowflake"
 )
 
-// checked returns a benchmark of f, which must not fail.
-func checked(f func() error) func(*testing.B) {
-	return func(b *testing.B) {
-		for b.Loop() {
-			if err := f(); err != nil {
-				b.Fatal(err)
-			}
-		}
-	}
-}
-
 // The standard layout allows one ID in 244.1 ns, and Sonyflake's one in 39,063.
 func BenchmarkSnowflake(b *testing.B) {
 	node, err := bwmarrin.NewNode(1)
@@ -36,14 +25,14 @@ func BenchmarkSnowflake(b *testing.B) {
 	require.NoError(b, err)
 
 	ctx := b.Context()
-	b.Run("bwmarrin", loop(func() { node.Generate() }))
-	b.Run("snowflake", checked(func() error { _, err := ours.Next(ctx); return err }))
-	b.Run("sonyflake", checked(func() error { _, err := sony.NextID(); return err }))
+	b.Run("bwmarrin", sustained(4096*1000, func() error { node.Generate(); return nil }))
+	b.Run("snowflake", sustained(4096*1000, func() error { _, err := ours.Next(ctx); return err }))
+	b.Run("sonyflake", sustained(256*100, func() error { _, err := sony.NextID(); return err }))
 }
 
 func BenchmarkSegment(b *testing.B) {
 	ctx, coll := b.Context(), durable.Collection(servertest.Database(b).Collection("counters"))
-	b.Run("findOneAndUpdate", checked(func() error {
+	b.Run("findOneAndUpdate", sustained(500, func() error {
 		opts := options.FindOneAndUpdate().SetUpsert(true).SetReturnDocument(options.After)
 		return coll.FindOneAndUpdate(ctx, bson.M{"_id": "plain"}, bson.M{"$inc": bson.M{"n": int64(1)}}, opts).Err()
 	}))
@@ -53,12 +42,9 @@ func BenchmarkSegment(b *testing.B) {
 	defer s.Close()
 	next := func() error { _, err := s.Next(ctx); return err }
 	b.Run("segment", func(b *testing.B) {
-		for range 2_000_000 { // let the blocks grow
-			if err := next(); err != nil {
-				b.Fatal(err)
-			}
-		}
-		checked(next)(b)
+		sustained(2_000_000, next)(b) // let the blocks grow
+		b.ResetTimer()
+		sustained(100_000_000, next)(b)
 	})
 }
 

@@ -30,14 +30,12 @@ func encode(_ bson.EncodeContext, vw bson.ValueWriter, val reflect.Value) error 
 }
 
 func decode(dc bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
-	if vr.Type() == bson.TypeObjectID && val.CanSet() {
-		if target, ok := reflect.TypeAssert[*objectid.ID](val.Addr()); ok {
-			oid, err := vr.ReadObjectID()
-			if err == nil {
-				*target = objectid.ID(oid)
-			}
-			return err
+	if vr.Type() == bson.TypeObjectID && val.CanSet() && val.Type() == idType {
+		oid, err := vr.ReadObjectID()
+		if err == nil {
+			copy(val.Bytes(), oid[:])
 		}
+		return err
 	}
 	decoder, err := methodDecoder()
 	if err != nil {

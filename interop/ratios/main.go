@@ -1,5 +1,8 @@
-// Ratios runs the benchmarks of the parent directory and prints, as a Markdown
-// table, each variant's median time and its speed beside the first of its group.
+// Ratios runs the benchmarks of the current directory and prints, as a Markdown
+// table, each variant's time and its speed beside the first of its group.
+//
+// A shared machine's speed wanders from second to second. So a group is run in
+// many short rounds, each ratio is taken within a round, and the table has medians.
 package main
 
 import (
@@ -8,57 +11,90 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
-var resultLine = regexp.MustCompile(`(?m)^Benchmark(\w+/\S+?)(?:-\d+)?\s+\d+\s+([\d.]+) ns/op`)
+var resultLine = regexp.MustCompile(`(?m)^Benchmark\w+/(\S+?)(?:-\d+)?\s+\d+\s+([\d.]+) ns/op`)
 
 func main() {
-	bench := flag.String("bench", ".", "run the benchmarks that match this `regexp`")
-	rounds := flag.Int("rounds", 9, "how many times to run them")
+	bench := flag.String("bench", ".", "run the groups that match this `regexp`")
+	budget := flag.Duration("d", 25*time.Second, "how long to run each group")
 	flag.Parse()
-
-	// Whole rounds, not -count, so that a slow spell hits every variant alike.
-	var output strings.Builder
-	for i := range *rounds {
-		log.Printf("round %d of %d", i+1, *rounds)
-		cmd := exec.Command("go", "test", "-run=^$", "-bench="+*bench, "-benchtime=300ms", ".")
-		cmd.Stdout, cmd.Stderr = &output, os.Stderr
-		if err := cmd.Run(); err != nil {
-			log.Fatalf("%v\n%s", err, &output)
-		}
+	if err := run(*bench, *budget); err != nil {
+		log.Fatal(err)
 	}
-	fmt.Print(table(output.String()))
 }
 
-func table(output string) string {
-	var names []string
-	times := map[string][]float64{}
-	for _, m := range resultLine.FindAllStringSubmatch(output, -1) {
-		if times[m[1]] == nil {
-			names = append(names, m[1])
-		}
-		ns, _ := strconv.ParseFloat(m[2], 64) // the pattern matched a number
-		times[m[1]] = append(times[m[1]], ns)
+func run(pattern string, budget time.Duration) error {
+	dir, err := os.MkdirTemp("", "ratios")
+	if err != nil {
+		return err
 	}
-
-	var b strings.Builder
-	b.WriteString("| Work | Variant | ns | Times as fast as the first |\n|---|---|--:|--:|\n")
-	var group string
-	var baseline float64
-	for _, name := range names {
-		slices.Sort(times[name])
-		median := times[name][len(times[name])/2]
-		work, variant, _ := strings.Cut(name, "/")
-		if work == group {
-			work = ""
-		} else {
-			group, baseline = work, median
+	defer os.RemoveAll(dir)
+	binary := filepath.Join(dir, "bench.exe")
+	if _, err := output("go", "test", "-c", "-o", binary); err != nil {
+		return err
+	}
+	names, err := output(binary, "-test.list", pattern)
+	if err != nil {
+		return err
+	}
+	fmt.Println("| Work | Variant | ns | Times as fast as the first |\n|---|---|--:|--:|")
+	for name := range strings.FieldsSeq(names) {
+		work, ok := strings.CutPrefix(name, "Benchmark")
+		if !ok {
+			continue
 		}
-		fmt.Fprintf(&b, "| %s | %s | %.1f | %.2f |\n", work, variant, median, baseline/median)
+		var rounds []string
+		// An odd number, so that the median is one of them.
+		for start := time.Now(); len(rounds) < 3 || len(rounds)%2 == 0 || time.Since(start) < budget; {
+			round, err := output(binary, "-test.run=^$", "-test.bench=^"+name+"$", "-test.benchtime=50ms")
+			if err != nil {
+				return err
+			}
+			rounds = append(rounds, round)
+		}
+		fmt.Print(rows(work, rounds))
+	}
+	return nil
+}
+
+func output(name string, args ...string) (string, error) {
+	out, err := exec.Command(name, args...).CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
+	}
+	return string(out), nil
+}
+
+func rows(work string, rounds []string) string {
+	var variants []string
+	times, ratios := map[string][]float64{}, map[string][]float64{}
+	for _, round := range rounds {
+		var baseline float64
+		for i, m := range resultLine.FindAllStringSubmatch(round, -1) {
+			variant := m[1]
+			ns, _ := strconv.ParseFloat(m[2], 64) // the pattern matched a number
+			if i == 0 {
+				baseline = ns
+			}
+			if times[variant] == nil {
+				variants = append(variants, variant)
+			}
+			times[variant], ratios[variant] = append(times[variant], ns), append(ratios[variant], baseline/ns)
+		}
+	}
+	var b strings.Builder
+	for _, variant := range variants {
+		fmt.Fprintf(&b, "| %s | %s | %.1f | %.2f |\n", work, variant, median(times[variant]), median(ratios[variant]))
+		work = ""
 	}
 	return b.String()
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
