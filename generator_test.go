@@ -277,6 +277,26 @@ func TestEveryRouteToOneIdentitySharesItsCounter(t *testing.T) {
 	require.EqualValues(t, 3000, gens[0].Stats().Generated+gens[1].Stats().Generated+gens[2].Stats().Generated)
 }
 
+// Prometheus would take a fall for a restart.
+func TestGeneratedNeverFalls(t *testing.T) {
+	g := newGenerator(t, WithClock(newFakeClock().now), WithShards(maxShards))
+	var done atomic.Bool
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() {
+		for range 200_000 {
+			g.New()
+			runtime.Gosched()
+		}
+		done.Store(true)
+	})
+	for last := uint64(0); !done.Load(); {
+		n := g.Stats().Generated
+		require.GreaterOrEqual(t, n, last)
+		last = n
+	}
+}
+
 // cacheGoroutines counts the goroutines that keep a cached clock.
 func cacheGoroutines() int {
 	buf := make([]byte, 1<<20)

@@ -79,7 +79,7 @@ func TestFrom(t *testing.T) {
 	cyclic := map[string]any{}
 	cyclic["self"] = cyclic
 	for _, v := range []any{
-		nil, "", "hello-world!", 123456789012, sample[:], []byte(sampleHex), [16]byte{}, [12]int8{},
+		nil, "", "hello-world!", int64(123456789012), sample[:], []byte(sampleHex), [16]byte{}, [12]int8{},
 		(*ID)(nil), (*bson.ObjectID)(nil), bson.Binary{Data: sample[:]}, cyclic,
 	} {
 		_, err := From(v)

@@ -65,7 +65,7 @@ func WithRandomIdentity() Option {
 // as no lease.
 func WithLease(l Lease) Option {
 	return func(c *config) error {
-		if l == nil {
+		if option.IsNil(l) {
 			return errors.New("objectid: WithLease: the lease is nil")
 		}
 		c.lease = l

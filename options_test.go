@@ -14,6 +14,7 @@ func TestInvalidOptionsAreErrors(t *testing.T) {
 		"WithMaxDrift(-1ns)":                   {WithMaxDrift(-1)},
 		"WithClock":                            {WithClock(nil)},
 		"WithLease: ":                          {WithLease(nil)},
+		"lease is nil":                         {WithLease((*fixedLease)(nil))},
 		"option is nil":                        {nil},
 		"WithMachineID and WithRandomIdentity": {WithMachineID(1), WithRandomIdentity()},
 		"WithLease and WithMachineID":          {WithLease(fixedLease(1)), WithMachineID(1)},

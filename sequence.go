@@ -113,12 +113,13 @@ func (s *sequence) firstShards(n int) []*shard {
 
 // generated returns how many IDs s has handed out.
 func (s *sequence) generated() uint64 {
-	// Shards first: the run's count, read later, covers every block they hold.
+	// Hold every shard at once. If one took a block meanwhile, the count would be
+	// too high, and the next could be lower.
 	var unused uint64
 	for _, sh := range s.shards {
 		sh.mu.Lock()
+		defer sh.mu.Unlock()
 		unused += sh.unused
-		sh.mu.Unlock()
 	}
 	return s.stats.Generated + s.run.taken() - unused
 }

@@ -41,7 +41,9 @@ type collector struct {
 func NewCollector(g *objectid.Generator, opts ...Option) prometheus.Collector {
 	c := &collector{g: g}
 	for _, opt := range opts {
-		opt(c)
+		if opt != nil {
+			opt(c)
+		}
 	}
 	return c
 }

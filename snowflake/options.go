@@ -33,7 +33,7 @@ func WithWorker(worker uint32) Option {
 // wide for the layout counts as no lease.
 func WithLease(l objectid.Lease) Option {
 	return func(c *config) error {
-		if l == nil {
+		if option.IsNil(l) {
 			return errors.New("snowflake: WithLease: the lease is nil")
 		}
 		c.lease = l

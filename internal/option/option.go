@@ -1,7 +1,10 @@
 // Package option applies functional options, so that every package treats them alike.
 package option
 
-import "fmt"
+import (
+	"fmt"
+	"reflect"
+)
 
 // Apply applies opts to config in order, and stops at the first that fails or is nil.
 func Apply[C any, O ~func(*C) error](pkg string, config *C, opts []O) error {
@@ -14,4 +17,11 @@ func Apply[C any, O ~func(*C) error](pkg string, config *C, opts []O) error {
 		}
 	}
 	return nil
+}
+
+// IsNil reports whether v is nil or a nil pointer, such as a constructor returns
+// beside an error.
+func IsNil(v any) bool {
+	rv := reflect.ValueOf(v)
+	return v == nil || rv.Kind() == reflect.Pointer && rv.IsNil()
 }
