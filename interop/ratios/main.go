@@ -3,6 +3,7 @@
 //
 // A shared machine's speed wanders from second to second. So a group is run in
 // many short rounds, each ratio is taken within a round, and the table has medians.
+// Much shorter rounds would time the page faults of a new process.
 package main
 
 import (
@@ -23,7 +24,7 @@ var resultLine = regexp.MustCompile(`(?m)^Benchmark\w+/(\S+?)(?:-\d+)?\s+\d+\s+(
 
 func main() {
 	bench := flag.String("bench", ".", "run the groups that match this `regexp`")
-	budget := flag.Duration("d", 25*time.Second, "how long to run each group")
+	budget := flag.Duration("d", 40*time.Second, "how long to run each group")
 	flag.Parse()
 	if err := run(*bench, *budget); err != nil {
 		log.Fatal(err)
@@ -53,7 +54,7 @@ func run(pattern string, budget time.Duration) error {
 		var rounds []string
 		// An odd number, so that the median is one of them.
 		for start := time.Now(); len(rounds) < 3 || len(rounds)%2 == 0 || time.Since(start) < budget; {
-			round, err := output(binary, "-test.run=^$", "-test.bench=^"+name+"$", "-test.benchtime=50ms")
+			round, err := output(binary, "-test.run=^$", "-test.bench=^"+name+"$", "-test.benchtime=200ms")
 			if err != nil {
 				return err
 			}
