@@ -37,6 +37,7 @@ var (
 const (
 	acquireTries = 5 // failures of the store in a row before Acquire gives up
 	watchEvery   = 200 * time.Millisecond
+	settleTime   = time.Second
 )
 
 // A Lease holds a slot, renewing it in the background until [Lease.Close].
@@ -101,8 +102,11 @@ func Acquire(ctx context.Context, store Store, opts ...Option) (*Lease, error) {
 
 // acquire gets the first grant.
 func (l *Lease) acquire(ctx context.Context) error {
-	var rival Record // the holder of the claimed slot, as first seen
-	var taken error
+	var (
+		taken   error     // names the holder of the claimed slot
+		since   time.Time // when it was first seen
+		settled int64     // its revision once any last write has had time to show
+	)
 	for failures := 0; ; {
 		err := l.renew(ctx)
 		wait := watchEvery
@@ -110,11 +114,18 @@ func (l *Lease) acquire(ctx context.Context) error {
 		case err == nil:
 			return nil
 		case errors.Is(err, ErrTaken):
-			// A write to a held slot, while we watch, shows that its holder is alive.
-			if rival.Revision != 0 && l.holder.rival.Revision > rival.Revision {
+			if taken == nil {
+				since = time.Now()
+			}
+			taken, failures = err, 0
+			// A write while we watch shows that the holder is alive, but not at first: one
+			// that has just died may have left a write on its way.
+			if settled != 0 && l.holder.rival.Revision > settled {
 				return err
 			}
-			rival, taken, failures = l.holder.rival, err, 0
+			if time.Since(since) >= settleTime {
+				settled = l.holder.rival.Revision
+			}
 		case errors.Is(err, ErrNoSlots), errors.Is(err, ErrClockSkew), errors.Is(err, ErrBadRecord):
 			return err
 		case ctx.Err() == nil:

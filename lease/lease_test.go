@@ -84,6 +84,31 @@ func TestAClaimedSlotNamesItsLiveHolder(t *testing.T) {
 	})
 }
 
+// A lagging store runs land after its first read, like a write that was in flight.
+type lagging struct {
+	lease.Store
+	land func()
+}
+
+func (s lagging) Get(ctx context.Context, slot uint32) (lease.Record, error) {
+	defer s.land()
+	return s.Store.Get(ctx, slot)
+}
+
+func TestADeadHoldersLastWriteIsNoSignOfLife(t *testing.T) {
+	eachStore(t, func(t *testing.T, store lease.Store) {
+		dead := version1Record
+		dead.End = time.Now().Add(2 * ttl).Truncate(time.Second)
+		require.NoError(t, store.CompareAndSwap(t.Context(), lease.Record{Slot: dead.Slot}, dead))
+		last := dead
+		last.Revision++
+		acquire(t, lagging{store, sync.OnceFunc(func() {
+			require.NoError(t, store.CompareAndSwap(t.Context(), dead, last))
+		})}, lease.WithSlot(dead.Slot))
+		require.False(t, time.Now().Before(dead.End))
+	})
+}
+
 // A severable store fails every call once it is severed, as if its holder had died.
 type severable struct {
 	lease.Store
