@@ -74,7 +74,7 @@ func (id *ID) unmarshalJSONSlow(data []byte) error {
 	case json.Delim:
 		if first == '{' && next() == "$oid" {
 			if s, ok := next().(string); ok && !dec.More() {
-				return id.assign(Parse(s))
+				return id.decodeHex([]byte(s))
 			}
 		}
 	}
@@ -89,7 +89,13 @@ func (id ID) MarshalBinary() ([]byte, error) { return id[:], nil }
 
 // UnmarshalBinary implements [encoding.BinaryUnmarshaler].
 // It reads exactly 12 bytes.
-func (id *ID) UnmarshalBinary(data []byte) error { return id.assign(FromBytes(data)) }
+func (id *ID) UnmarshalBinary(data []byte) error {
+	read, err := FromBytes(data)
+	if err == nil {
+		*id = read
+	}
+	return err
+}
 
 // MarshalBSONValue makes driver v2 store id as an ObjectId.
 func (id ID) MarshalBSONValue() (typ byte, data []byte, err error) {
@@ -109,7 +115,7 @@ func (id *ID) UnmarshalBSONValue(typ byte, data []byte) error {
 		return nil
 	}
 	if s, ok := bsonvalue.Text(typ, data); ok {
-		return id.assign(Parse(s))
+		return id.decodeHex([]byte(s))
 	}
 	return bsonvalue.Refuse(typ, data, "an objectId of 12 bytes or a string of 24 hex digits")
 }
@@ -121,12 +127,4 @@ func (id ID) ProxyBSON() (any, error) {
 		return nil, errors.New(`objectid: to use IDs with driver v1, import _ "github.com/objectid/objectid/mongov1"`)
 	}
 	return v1hook.ToObjectID(id), nil
-}
-
-// assign stores a parser's result. A failure leaves id unchanged.
-func (id *ID) assign(parsed ID, err error) error {
-	if err == nil {
-		*id = parsed
-	}
-	return err
 }

@@ -89,9 +89,9 @@ func (h *holder) readClocks(ctx context.Context) (reading, error) {
 // candidates returns the records to try to replace, best first.
 func (h *holder) candidates(ctx context.Context, now reading, round int) ([]Record, error) {
 	if h.unsure {
-		r, err := h.store.Get(ctx, h.target)
+		r, err := h.read(ctx, h.target)
 		if err != nil {
-			return nil, fmt.Errorf("lease: reading slot %d: %w", h.target, err)
+			return nil, err
 		}
 		if r.Token == h.self.Token {
 			return []Record{r}, nil
@@ -104,9 +104,9 @@ func (h *holder) candidates(ctx context.Context, now reading, round int) ([]Reco
 	case h.claim == nil:
 		return h.freeSlots(ctx, now, round)
 	}
-	r, err := h.store.Get(ctx, *h.claim)
+	r, err := h.read(ctx, *h.claim)
 	if err != nil {
-		return nil, fmt.Errorf("lease: reading slot %d: %w", *h.claim, err)
+		return nil, err
 	}
 	if r.Token != h.self.Token && r.Held(now.store) {
 		h.rival = r
@@ -162,6 +162,14 @@ func (h *holder) nextRecord(old Record, now reading) Record {
 	end := later(now.local, next.Start).Add(h.ttl)
 	next.End = later(old.End, end.Add(time.Second-1).Truncate(time.Second))
 	return next
+}
+
+func (h *holder) read(ctx context.Context, slot uint32) (Record, error) {
+	r, err := h.store.Get(ctx, slot)
+	if err != nil {
+		return Record{}, fmt.Errorf("lease: reading slot %d: %w", slot, err)
+	}
+	return r, nil
 }
 
 func (h *holder) write(ctx context.Context, old, next Record) error {

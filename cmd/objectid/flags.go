@@ -35,6 +35,10 @@ func (c *choice) Set(s string) error {
 	return nil
 }
 
+func addJSON(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print one JSON object a line")
+}
+
 // A zone is the --tz flag.
 type zone struct{ *time.Location }
 

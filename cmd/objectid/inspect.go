@@ -29,7 +29,7 @@ reported, the rest are still shown, and the exit status is 1.`,
   objectid inspect --json < ids.txt
   objectid inspect --scan < server.log`,
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print one JSON object a line")
+	asJSON := addJSON(cmd)
 	scan := cmd.Flags().Bool("scan", false, "find every ObjectId in any text on standard input")
 	zone, layout := addZone(cmd), addLayout(cmd)
 	cmd.MarkFlagsMutuallyExclusive("scan", "layout")

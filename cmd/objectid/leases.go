@@ -37,7 +37,7 @@ reported, the rest are still shown, and the exit status is 1.`,
 	server, zone := addMongoFlags(cmd), addZone(cmd)
 	ensemble := cmd.Flags().StringSlice("zk", nil, "ZooKeeper `HOST:PORT`, or several with commas")
 	path := cmd.Flags().String("path", "", "ZooKeeper `PATH` of the leases")
-	asJSON := cmd.Flags().Bool("json", false, "print one JSON object a line")
+	asJSON := addJSON(cmd)
 	cmd.MarkFlagsOneRequired("collection", "zk")
 	cmd.MarkFlagsRequiredTogether("zk", "path")
 	for _, name := range []string{"uri", "db", "collection"} {

@@ -43,7 +43,7 @@ An end that the time flags leave open is the first or last document.
 	}
 	server, span := addMongoFlags(cmd), addSpanFlags(cmd)
 	by := addChoice(cmd, "by", "length of a period", "day", "hour", "month")
-	asJSON := cmd.Flags().Bool("json", false, "print one JSON object a line")
+	asJSON := addJSON(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		r, err := span.span()
