@@ -35,15 +35,10 @@ func Batches(ctx context.Context, coll *mongo.Collection, r objectid.Range, size
 			return
 		}
 		for rest := r; !rest.IsEmpty(); {
-			// Read the batch's last _id, and one more to see whether another batch follows.
-			ids, err := idindex.ReadRange(ctx, coll, rest, idindex.Ascending, int64(size)-1, 2)
+			batch, _, err := idindex.Index{Coll: coll}.Batch(ctx, rest, size)
 			if err != nil {
 				yield(objectid.Range{}, fmt.Errorf("byid: %w", err))
 				return
-			}
-			batch := rest
-			if len(ids) == 2 {
-				batch = objectid.Span(rest.Min(), ids[0])
 			}
 			if !yield(batch, nil) {
 				return

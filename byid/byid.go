@@ -4,8 +4,10 @@
 //   - [List] returns one page of a list, forward or back from a cursor.
 //   - [Partition] cuts a range into parts with equal numbers of documents, to
 //     work on in parallel.
-//   - [Batches] walks a range in steps of a given size, for a job that can be
-//     throttled, stopped and resumed.
+//   - [Batches] walks a range in steps of a given size.
+//
+// For a purge, a backfill or an export that keeps its own progress, see package
+// [github.com/objectid/objectid/byid/job].
 //
 // All three rely on the _id index, or on a collection that is clustered by _id.
 // A time series collection has neither, so each of their queries would scan it.
@@ -15,9 +17,7 @@ package byid
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid/internal/idindex"
@@ -26,7 +26,7 @@ import (
 
 // ErrOtherIDs reports a collection with an _id that is not an ObjectId, such as a
 // hex string. No range holds it, so a job would leave its document out.
-var ErrOtherIDs = errors.New("byid: the collection has an _id that is not an ObjectId")
+var ErrOtherIDs = idindex.ErrOtherIDs
 
 var errNilCollection = errors.New("byid: the collection is nil")
 
@@ -56,15 +56,5 @@ func begin(ctx context.Context, coll *mongo.Collection, opts []Option) error {
 	if c.skipOtherIDs {
 		return ctx.Err()
 	}
-	// MongoDB sorts by type first, so any other type is at one end of the index.
-	for _, order := range []idindex.Order{idindex.Ascending, idindex.Descending} {
-		ids, err := idindex.Read(ctx, coll, bson.D{}, order, 0, 1)
-		if err != nil {
-			return fmt.Errorf("byid: %w", err)
-		}
-		if len(ids) > 0 && ids[0].Type != bson.TypeObjectID {
-			return fmt.Errorf("%w: its type is %v", ErrOtherIDs, ids[0].Type)
-		}
-	}
-	return nil
+	return idindex.CheckTypes(ctx, coll)
 }

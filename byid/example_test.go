@@ -49,16 +49,14 @@ func ExamplePartition() {
 	}
 }
 
-// This deletes the orders that are over a year old, a thousand at a time.
+// This walks last year's orders, a thousand at a time.
 func ExampleBatches() {
-	old := objectid.Before(time.Now().AddDate(-1, 0, 0))
-	for batch, err := range byid.Batches(ctx, orders, old, 1000) {
+	lastYear := objectid.Between(time.Now().AddDate(-1, 0, 0), time.Now())
+	for batch, err := range byid.Batches(ctx, orders, lastYear, 1000) {
 		if err != nil {
 			log.Fatal(err)
 		}
-		if _, err := orders.DeleteMany(ctx, bson.M{"_id": batch}); err != nil {
-			log.Fatal(err)
-		}
-		log.Print("to resume, start from ", old.Above(batch.Max()))
+		fmt.Println(orders.CountDocuments(ctx, bson.M{"_id": batch, "status": "open"}))
+		log.Print("to resume, start from ", lastYear.Above(batch.Max()))
 	}
 }

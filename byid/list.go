@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -44,7 +43,9 @@ type Query struct {
 // For the next page, set After to the last item's ID; for the previous page, set
 // Before to the first item's. A deep page costs no more than the first.
 //
-// The cursor is an _id, so _ids must be unique across shards.
+// A document whose _id is not an ObjectId is in no range, and is left out with no
+// error. The cursor is an _id, so documents that share one may be skipped. That can
+// happen across shards, in a view and in a time series.
 func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, q Query) (items []T, more bool, err error) {
 	if coll == nil {
 		return []T{}, false, errNilCollection
@@ -102,29 +103,9 @@ func (q Query) plan(r objectid.Range) (bson.D, idindex.Order, error) {
 	} else if !cursor.IsZero() {
 		r = r.Below(cursor)
 	}
-	filter, err := and(idindex.In(r), q.Filter)
-	return filter, order, err
-}
-
-// and returns a filter for what matches both inRange and the user's filter.
-func and(inRange bson.D, filter any) (bson.D, error) {
-	if raw, ok := filter.([]byte); ok {
-		filter = bson.Raw(raw) // as Find takes it
+	filter, err := idindex.CheckFilter(q.Filter)
+	if err != nil {
+		return nil, 0, fmt.Errorf("byid: Query.Filter %w", err)
 	}
-	switch v := reflect.ValueOf(filter); v.Kind() {
-	case reflect.Invalid:
-		return inRange, nil
-	case reflect.Map, reflect.Slice:
-		if v.IsNil() {
-			return inRange, nil
-		}
-	case reflect.Pointer:
-		if v.IsNil() {
-			return nil, fmt.Errorf("byid: Query.Filter is a nil %T, want a document", filter)
-		}
-	case reflect.Struct:
-	default:
-		return nil, fmt.Errorf("byid: Query.Filter has type %T, want a document", filter)
-	}
-	return bson.D{{Key: "$and", Value: bson.A{inRange, filter}}}, nil
+	return idindex.Index{Filter: filter}.In(r), order, nil
 }

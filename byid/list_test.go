@@ -13,6 +13,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
+	"github.com/objectid/objectid/internal/servertest"
 )
 
 func page(tb testing.TB, coll *mongo.Collection, r objectid.Range, q byid.Query) (ids []objectid.ID, more bool) {
@@ -82,14 +83,14 @@ func TestListTakesEveryFormOfFilter(t *testing.T) {
 // requireDeepPagesAreCheap checks pages that start at cursor, in every direction.
 func requireDeepPagesAreCheap(tb testing.TB, coll *mongo.Collection, cursor objectid.ID, filter any) {
 	tb.Helper()
-	queries := profile(tb, coll, func() {
+	queries := servertest.Profile(tb, coll, func() {
 		for _, q := range []byid.Query{{After: cursor}, {Before: cursor}, {After: cursor, NewestFirst: true}, {Before: cursor, NewestFirst: true}} {
 			q.Limit, q.Filter = 20, filter
 			got, _ := page(tb, coll, objectid.All(), q)
 			require.Len(tb, got, 20)
 		}
 	})
-	require.Equal(tb, slices.Repeat([]work{{Keys: 21, Docs: 21}}, 4), queries)
+	require.Equal(tb, slices.Repeat([]servertest.Work{{Keys: 21, Docs: 21}}, 4), queries)
 }
 
 func TestADeepPageReadsOnlyItsOwnKeys(t *testing.T) {

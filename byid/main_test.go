@@ -1,7 +1,6 @@
 package byid_test
 
 import (
-	"context"
 	"math"
 	"slices"
 	"strings"
@@ -78,18 +77,7 @@ func clusteredCollection(tb testing.TB) *mongo.Collection {
 
 func hashedCollection(tb testing.TB) *mongo.Collection {
 	tb.Helper()
-	return shardedCollection(tb, "_id")
-}
-
-// shardedCollection returns a collection behind mongos, hashed on field.
-func shardedCollection(tb testing.TB, field string) *mongo.Collection {
-	tb.Helper()
-	client := servertest.Connect(tb, servertest.ClusterURI(tb))
-	coll := client.Database("byid").Collection(objectid.New().String())
-	command := bson.D{{Key: "shardCollection", Value: "byid." + coll.Name()}, {Key: "key", Value: bson.M{field: "hashed"}}}
-	require.NoError(tb, client.Database("admin").RunCommand(tb.Context(), command).Err())
-	tb.Cleanup(func() { require.NoError(tb, coll.Drop(context.Background())) })
-	return coll
+	return servertest.Sharded(tb, "c", "_id")
 }
 
 var layouts = map[string]func(testing.TB) *mongo.Collection{
@@ -118,26 +106,4 @@ func sizes(parts []objectid.Range, ids []objectid.ID) []int {
 		}
 	}
 	return counts
-}
-
-// work is what the server read for one operation.
-type work struct {
-	Keys int `bson:"keysExamined"`
-	Docs int `bson:"docsExamined"`
-}
-
-// profile returns the server's account of each query on coll that f makes.
-func profile(tb testing.TB, coll *mongo.Collection, f func()) (queries []work) {
-	tb.Helper()
-	ctx, db := tb.Context(), coll.Database()
-	log := db.Collection("system.profile")
-	require.NoError(tb, log.Drop(ctx))
-	require.NoError(tb, db.RunCommand(ctx, bson.M{"profile": 2}).Err())
-	f()
-	require.NoError(tb, db.RunCommand(ctx, bson.M{"profile": 0}).Err())
-	cursor, err := log.Find(ctx, bson.M{"ns": db.Name() + "." + coll.Name(), "keysExamined": bson.M{"$exists": true}})
-	require.NoError(tb, err)
-	require.NoError(tb, cursor.All(ctx, &queries))
-	require.NotEmpty(tb, queries)
-	return queries
 }

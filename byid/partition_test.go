@@ -15,6 +15,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
+	"github.com/objectid/objectid/internal/servertest"
 )
 
 // requireEven checks that Partition gives want parts, even to within a document.
@@ -52,7 +53,7 @@ func TestPartitionIsEven(t *testing.T) {
 func TestPartitionReadsTheIndexAtMostTwice(t *testing.T) {
 	ids := history(t, 5000)
 	coll, keys := fill(t, plainCollection(t), ids), 0
-	for _, query := range profile(t, coll, func() { requireEven(t, coll, ids, objectid.All(), 8, 8) }) {
+	for _, query := range servertest.Profile(t, coll, func() { requireEven(t, coll, ids, objectid.All(), 8, 8) }) {
 		require.Zero(t, query.Docs)
 		keys += query.Keys
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -14,8 +15,16 @@ import (
 
 const mongoVersion = "8.0"
 
-// findMongoProgram returns mongod or mongos, from PATH or else from conda-forge.
-func findMongoProgram(ctx context.Context, name string) (string, error) {
+// condaPackages gives the package and version that holds each program.
+var condaPackages = map[string]string{
+	"mongod":      "mongodb=" + mongoVersion,
+	"mongos":      "mongodb=" + mongoVersion,
+	"mongoexport": "mongo-tools=100",
+	"temporal":    "temporalio-cli=1",
+}
+
+// FindProgram returns the path of a program, from PATH or else from conda-forge.
+func FindProgram(ctx context.Context, name string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
@@ -23,8 +32,8 @@ func findMongoProgram(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w: put %s on PATH, as there is no cache folder to install it in: %w", ErrUnavailable, name, err)
 	}
-	prefix := filepath.Join(cache, "objectid", "mongodb-"+mongoVersion)
-	if err := installMongo(ctx, prefix); err != nil {
+	prefix := filepath.Join(cache, "objectid", strings.Replace(condaPackages[name], "=", "-", 1))
+	if err := install(ctx, name, prefix); err != nil {
 		return "", err
 	}
 	if runtime.GOOS == "windows" {
@@ -33,16 +42,16 @@ func findMongoProgram(ctx context.Context, name string) (string, error) {
 	return exec.LookPath(filepath.Join(prefix, "bin", name))
 }
 
-// installMongo installs MongoDB in prefix unless it is there. A conda prefix
+// install installs a program in prefix unless it is there. A conda prefix
 // cannot be moved into place, so a file lock keeps other processes out, and a
 // marker tells a finished install from an interrupted one.
-func installMongo(ctx context.Context, prefix string) error {
+func install(ctx context.Context, program, prefix string) error {
 	if err := os.MkdirAll(filepath.Dir(prefix), 0o750); err != nil {
 		return err
 	}
 	lock := flock.New(prefix + ".lock")
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for another install of MongoDB: %w", err)
+		return fmt.Errorf("waiting for another install of %s: %w", program, err)
 	}
 	defer lock.Close()
 
@@ -55,16 +64,16 @@ func installMongo(ctx context.Context, prefix string) error {
 		if err != nil {
 			continue
 		}
-		fmt.Fprintf(os.Stderr, "Installing MongoDB %s from conda-forge into %s with %s.\n", mongoVersion, prefix, name)
+		fmt.Fprintf(os.Stderr, "Installing %s from conda-forge into %s with %s.\n", condaPackages[program], prefix, name)
 		if err := os.RemoveAll(prefix); err != nil {
 			return err
 		}
 		out, err := exec.CommandContext(ctx, installer, "create", "--yes", "--quiet", "--prefix", prefix,
-			"--override-channels", "--channel", "conda-forge", "mongodb="+mongoVersion).CombinedOutput()
+			"--override-channels", "--channel", "conda-forge", condaPackages[program]).CombinedOutput()
 		if err != nil {
-			return fmt.Errorf("installing MongoDB with %s: %w\n%s", name, err, out)
+			return fmt.Errorf("installing %s with %s: %w\n%s", program, name, err, out)
 		}
 		return os.WriteFile(marker, nil, 0o600)
 	}
-	return fmt.Errorf("%w: install MongoDB (mongod and mongos on PATH), or micromamba, mamba or conda to fetch it", ErrUnavailable)
+	return fmt.Errorf("%w: put %s on PATH, or install micromamba, mamba or conda to fetch it", ErrUnavailable, program)
 }

@@ -111,7 +111,7 @@ func TestParallelInstallsRunOnce(t *testing.T) {
 
 	var installs errgroup.Group
 	for range 4 {
-		installs.Go(func() error { return installMongo(t.Context(), filepath.Join(dir, "prefix")) })
+		installs.Go(func() error { return install(t.Context(), "mongod", filepath.Join(dir, "prefix")) })
 	}
 	require.NoError(t, installs.Wait())
 	calls, err := os.ReadFile(filepath.Join(dir, "mamba.calls"))

@@ -18,7 +18,7 @@ import (
 
 // A Server is the address of a server and the way to let go of it.
 type Server struct {
-	Addr string // host:port for ZooKeeper and etcd, and a URL for the others
+	Addr string // host:port for ZooKeeper, etcd and Temporal, and a URL for the others
 	Stop func() error
 }
 
@@ -168,7 +168,7 @@ func mongoRole(ctx context.Context, p *Process) role {
 const mongoTunables = "GLIBC_TUNABLES=glibc.pthread.rseq=1"
 
 func mongoProgram(ctx context.Context, name string, flags ...string) (program, error) {
-	path, err := findMongoProgram(ctx, name)
+	path, err := FindProgram(ctx, name)
 	if err != nil {
 		return program{}, err
 	}

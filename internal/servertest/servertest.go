@@ -39,6 +39,7 @@ var (
 	sharedCluster   = &shared{start: devserver.StartCluster}
 	sharedPostgres  = &shared{start: devserver.Postgres}
 	sharedRedis     = &shared{start: devserver.Redis}
+	sharedTemporal  = &shared{start: devserver.Temporal}
 )
 
 func (s *shared) addr(tb testing.TB) string {
@@ -52,7 +53,7 @@ func (s *shared) addr(tb testing.TB) string {
 // Main runs the tests and stops the shared servers. Call it from TestMain.
 func Main(m *testing.M) {
 	code := m.Run()
-	for _, s := range []*shared{sharedMongo, sharedZooKeeper, sharedEtcd, sharedCluster, sharedPostgres, sharedRedis} {
+	for _, s := range []*shared{sharedMongo, sharedZooKeeper, sharedEtcd, sharedCluster, sharedPostgres, sharedRedis, sharedTemporal} {
 		if s.server == nil {
 			continue
 		}
@@ -146,6 +147,22 @@ func PostgresURL(tb testing.TB) string {
 func RedisURL(tb testing.TB) string {
 	tb.Helper()
 	return sharedRedis.addr(tb)
+}
+
+// TemporalAddr returns the shared Temporal's address. The server may be the user's
+// own, so a test uses a task queue with a random name.
+func TemporalAddr(tb testing.TB) string {
+	tb.Helper()
+	return sharedTemporal.addr(tb)
+}
+
+// Program returns the path of a program that [devserver.FindProgram] knows.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	skipIfShort(tb)
+	path, err := devserver.FindProgram(tb.Context(), name)
+	requireStarted(tb, err)
+	return path
 }
 
 // Private starts a server that only tb uses, so that it may kill it or cut it off.

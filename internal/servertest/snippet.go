@@ -1,0 +1,146 @@
+package servertest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/objectid/objectid"
+
+// A Snippet is a block of code in the manual.
+type Snippet struct{ Page, Code string }
+
+// Snippets returns the manual's blocks that are fenced as the given language.
+func Snippets(tb testing.TB, language string) (snippets []Snippet) {
+	tb.Helper()
+	out, err := exec.CommandContext(tb.Context(), "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	require.NoError(tb, err)
+	root := strings.TrimSpace(string(out))
+	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	require.NoError(tb, err)
+	fence := regexp.MustCompile("(?s)```" + language + "\r?\n(.*?)```")
+	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+		text, err := os.ReadFile(page)
+		require.NoError(tb, err)
+		for _, m := range fence.FindAllStringSubmatch(string(text), -1) {
+			snippets = append(snippets, Snippet{filepath.Base(page), m[1]})
+		}
+	}
+	require.NotEmpty(tb, snippets)
+	return snippets
+}
+
+// FindSnippet returns the one block in the given language that holds text.
+func FindSnippet(tb testing.TB, language, text string) Snippet {
+	tb.Helper()
+	found := slices.DeleteFunc(Snippets(tb, language), func(s Snippet) bool { return !strings.Contains(s.Code, text) })
+	require.Len(tb, found, 1, "snippets with %q", text)
+	return found[0]
+}
+
+// snippetProgram surrounds a snippet that is not a whole file. It declares what such
+// a snippet may use, and takes the server and the database from the environment.
+const snippetProgram = `
+type Order struct{ ID objectid.ID }
+
+var (
+	ctx, uri, tenant = context.Background(), os.Getenv("MONGODB_URI"), "acme"
+	coll             *mongo.Collection
+	from, to         time.Time
+	id               = objectid.New()
+	mux              http.Handler
+)
+
+func main() {
+	client, err := mongo.Connect(options.Client().ApplyURI(uri))
+	if err == nil {
+		coll = client.Database(os.Getenv("DB")).Collection("orders")
+		err = snippet()
+	}
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+}
+
+func snippet() error {
+%s
+return nil
+}
+`
+
+// snippetImports are the packages that such a snippet may use.
+var snippetImports = []string{
+	"context", "errors", "flag", "fmt", "log/slog", "net/http", "os", "time",
+	"github.com/go-zookeeper/zk", "github.com/prometheus/client_golang/prometheus",
+	"go.mongodb.org/mongo-driver/v2/bson", "go.mongodb.org/mongo-driver/v2/mongo", "go.mongodb.org/mongo-driver/v2/mongo/options",
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref", "go.mongodb.org/mongo-driver/v2/mongo/writeconcern",
+	module, module + "/byid", module + "/byid/job", module + "/lease", module + "/lease/mongostore", module + "/lease/zkstore",
+	module + "/mongouuid", module + "/mongov2", module + "/opaque", module + "/typed", module + "/prom", module + "/requestid",
+	module + "/segment", module + "/snowflake",
+}
+
+// declaration matches the variables that a snippet declares at its top level.
+var declaration = regexp.MustCompile(`(?m)^(\w[\w, ]*) :=`)
+
+// source returns s as a whole file.
+func (s Snippet) source() string {
+	if strings.HasPrefix(s.Code, "package ") {
+		return s.Code
+	}
+	if strings.HasPrefix(s.Code, "import ") {
+		return "package snippet\n" + s.Code
+	}
+	body := s.Code
+	for _, m := range declaration.FindAllStringSubmatch(s.Code, -1) {
+		for name := range strings.SplitSeq(m[1], ", ") {
+			if name != "_" && !strings.HasPrefix(m[1], "for ") && !strings.HasPrefix(m[1], "if ") {
+				body += "_ = " + name + "\n" // a result may be left for the reader to use
+			}
+		}
+	}
+	body, imports := fmt.Sprintf(snippetProgram, body), ""
+	for _, pkg := range snippetImports {
+		if regexp.MustCompile(`\b` + path.Base(pkg) + `\.[A-Z]`).MatchString(body) {
+			imports += fmt.Sprintf("import %q\n", pkg)
+		}
+	}
+	return "package main\n" + imports + body
+}
+
+// goTool runs the go command on s's source.
+func (s Snippet) goTool(tb testing.TB, args ...string) {
+	tb.Helper()
+	file := filepath.Join(tb.TempDir(), "snippet.go")
+	require.NoError(tb, os.WriteFile(file, []byte(s.source()), 0o600))
+	out, err := exec.CommandContext(tb.Context(), "go", append(args, file)...).CombinedOutput()
+	require.NoError(tb, err, "%s:\n%s\n%s", s.Page, s.Code, out)
+}
+
+// Compile checks that s compiles, without the time that linking takes.
+func (s Snippet) Compile(tb testing.TB) {
+	tb.Helper()
+	s.goTool(tb, "list", "-export")
+}
+
+// Build makes a program of s, and returns a function that makes commands to run it.
+// In the program, coll is the collection "orders" of the database db at uri.
+func (s Snippet) Build(tb testing.TB) func(uri, db string) *exec.Cmd {
+	tb.Helper()
+	program := filepath.Join(tb.TempDir(), "snippet.exe")
+	s.goTool(tb, "build", "-o", program)
+	return func(uri, db string) *exec.Cmd {
+		cmd := exec.CommandContext(tb.Context(), program)
+		cmd.Env = append(cmd.Environ(), "MONGODB_URI="+uri, "DB="+db)
+		return cmd
+	}
+}
