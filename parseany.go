@@ -25,10 +25,11 @@ const (
 //   - Extended JSON, {"$oid": "…"}, with any quotes or none
 //   - the prefix 0x, or \x as psql prints it
 //
-// It also reads what serialisers make of an ObjectId: an array of 12 bytes, a
-// Node.js Buffer, and .NET's or Java's object of its four parts. It never picks an
-// ID out of other text, a longer hex string or a list, and refuses more than 1 KiB.
-// In an API, prefer [Parse], so that an ID has one spelling.
+// It also reads what serialisers make of an ObjectId: an array of 12 bytes, in JSON
+// or as Go or its debugger prints one, a Node.js Buffer, and .NET's or Java's object
+// of its four parts. It never picks an ID out of other text, a longer hex string or
+// a list, and refuses more than 1 KiB. In an API, prefer [Parse], so that an ID has
+// one spelling.
 func ParseAny(s string) (ID, error) {
 	var id ID
 	if len(s) == hexLen && id.decodeHex([]byte(s)) == nil {
@@ -55,6 +56,7 @@ type pastedPatterns struct {
 	hexPrefix    *regexp.Regexp // 0x, or psql's \x
 	number       *regexp.Regexp // a number as a spreadsheet shows it, such as 6.5E+23
 	uuid         *regexp.Regexp
+	goArray      *regexp.Regexp // a list of bytes after its Go type; gives the list
 	dateField    *regexp.Regexp // a field that gives an ID's time as text, in an object of its parts
 }
 
@@ -67,6 +69,7 @@ var patterns = sync.OnceValue(func() pastedPatterns {
 		hexPrefix:    regexp.MustCompile(`^(0[xX]|\\+x)`),
 		number:       regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d+$`),
 		uuid:         regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`),
+		goArray:      regexp.MustCompile(`^(?:\[\d*\](?:uint8|byte)|[\w./-]*(?i:objectid|\bID)) ?(?:len: \d+, cap: \d+, )?(?:\[(.*)\]|\{(.*)\})$`),
 		dateField:    regexp.MustCompile(`(?i)\b(date|creationTime)["' ]*: *["']+[^"']*["']+`),
 	}
 })
@@ -112,6 +115,9 @@ func readPasted(s string) (id ID, cause string) {
 	if len(s) > 1 && (s[0] == 'u' || s[0] == 'b') && s[1] == '\'' {
 		s = s[1:] // Python prints u'…' and b'…'
 	}
+	if m := patterns().goArray.FindStringSubmatch(s); m != nil && countIDs(s) == 0 {
+		return readByteList("an array", m[1]+m[2])
+	}
 	inside := func(start int, closer string, read func(string) (ID, string)) (ID, string) {
 		if body, ok := strings.CutSuffix(s[start+1:], closer); ok {
 			return read(body)
@@ -127,7 +133,7 @@ func readPasted(s string) (id ID, cause string) {
 		return ID{}, "a UUID, not an ObjectId"
 	case s[0] == '{':
 		return inside(0, "}", readObject)
-	case s[0] == '[' && strings.HasSuffix(s, "]") && strings.Contains(s, ",") && countIDs(s) == 0:
+	case s[0] == '[' && strings.HasSuffix(s, "]") && (strings.Contains(s, ",") || strings.Trim(s, "[] 0123456789") == "") && countIDs(s) == 0:
 		return readByteList("an array", s[1:len(s)-1])
 	case paren >= 0 && !patterns().callName.MatchString(s[:paren]):
 		return ID{}, "not an ObjectId call"

@@ -46,11 +46,13 @@ func readBuffer(body string) (ID, string) {
 	return readByteList("a Buffer", list)
 }
 
-// readByteList reads 12 numbers with commas between them. The container, such as
-// "an array", is named in the cause.
+// readByteList reads 12 numbers, in decimal or after 0x, with commas or else spaces
+// between them. The container, such as "an array", is named in the cause.
 func readByteList(container, list string) (id ID, cause string) {
 	items := strings.Split(list, ",")
-	if strings.TrimSpace(items[len(items)-1]) == "" {
+	if len(items) == 1 {
+		items = strings.Fields(list)
+	} else if strings.TrimSpace(items[len(items)-1]) == "" {
 		items = items[:len(items)-1]
 	}
 	if len(items) != len(id) {
@@ -58,7 +60,11 @@ func readByteList(container, list string) (id ID, cause string) {
 	}
 	for i, item := range items {
 		item = strings.TrimSpace(item)
-		b, err := strconv.ParseUint(item, 10, 8)
+		digits, base := item, 10
+		if hex, ok := strings.CutPrefix(item, "0x"); ok {
+			digits, base = hex, 16
+		}
+		b, err := strconv.ParseUint(digits, base, 8)
 		if err != nil {
 			if _, err := strconv.Atoi(item); err != nil {
 				item = invalid.Quote(item)

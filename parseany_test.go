@@ -97,7 +97,7 @@ func FuzzParseAny(f *testing.F) {
 				runs = append(runs, run)
 			}
 		}
-		if asNumbers := strings.Contains(s, "[") || strings.Contains(strings.ToLower(unquoted(normalize(s))), "timestamp"); !asNumbers {
+		if asNumbers := strings.Contains(s, "[") || strings.Contains(s, "{") && !strings.Contains(s, "$oid") || strings.Contains(strings.ToLower(unquoted(normalize(s))), "timestamp"); !asNumbers {
 			require.Equal(t, []string{id.String()}, runs)
 		}
 	})
