@@ -1,5 +1,6 @@
-// Package durable makes a MongoDB write mean what a reservation needs it to:
-// once acknowledged, it is never undone.
+// Package durable is for our own records in MongoDB, where a write that was
+// acknowledged must never be undone. It also holds the format of a job's records,
+// which package job and the command both read.
 package durable
 
 import (
@@ -17,13 +18,18 @@ import (
 // primary, and the driver's default encoding, whatever its client was given.
 // With w:0, for one, a duplicate insert reports success.
 func Collection(coll *mongo.Collection) *mongo.Collection {
-	journal := true
 	return coll.Database().Collection(coll.Name(), options.Collection().
-		SetWriteConcern(&writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: &journal}).
+		SetWriteConcern(Majority()).
 		SetReadConcern(readconcern.Majority()).
 		SetReadPreference(readpref.Primary()).
 		SetRegistry(bson.NewRegistry()).
 		SetBSONOptions(&options.BSONOptions{}))
+}
+
+// Majority returns the write concern that waits for the journals of most members.
+func Majority() *writeconcern.WriteConcern {
+	journal := true
+	return &writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: &journal}
 }
 
 // Context returns ctx without its values. The driver finds a session among them,

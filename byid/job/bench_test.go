@@ -1,0 +1,47 @@
+package job_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid"
+	"github.com/objectid/objectid/byid/job"
+)
+
+// benchmarkIncrement increments every order: first as the peer does, and then by jobs.
+func benchmarkIncrement(b *testing.B, peer string, byPeer func(*testing.B, *mongo.Collection), specs ...job.Spec) {
+	const n = 100_000
+	coll := newOrders(b, n)
+	b.Run(peer, func(b *testing.B) {
+		for b.Loop() {
+			byPeer(b, coll)
+		}
+	})
+	for _, spec := range specs {
+		spec.Repeat = true
+		b.Run(spec.Name, func(b *testing.B) {
+			for b.Loop() {
+				require.Equal(b, n, mustRun(b, coll, objectid.All(), spec))
+			}
+		})
+	}
+}
+
+func BenchmarkJobBesideBatches(b *testing.B) {
+	benchmarkIncrement(b, "Batches", func(b *testing.B, coll *mongo.Collection) {
+		for batch, err := range byid.Batches(b.Context(), coll, objectid.All(), 1000) {
+			require.NoError(b, err)
+			require.NoError(b, increment(coll)(b.Context(), bson.D{{Key: "_id", Value: batch}}))
+		}
+	}, job.Spec{Name: "1-worker"})
+}
+
+func BenchmarkJobBesideUpdateMany(b *testing.B) {
+	benchmarkIncrement(b, "UpdateMany", func(b *testing.B, coll *mongo.Collection) {
+		require.NoError(b, increment(coll)(b.Context(), bson.D{}))
+	}, job.Spec{Name: "4-workers", Workers: 4}, job.Spec{Name: "4-workers-Transaction", Workers: 4, Transaction: true})
+}

@@ -1,0 +1,31 @@
+package job_test
+
+import (
+	"context"
+	"errors"
+	"log"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid/job"
+)
+
+var orders *mongo.Collection // from client.Database("shop").Collection("orders")
+
+// This deletes one tenant's orders that are over a year old. Every replica can call it
+// each night.
+func ExampleRun() {
+	old := objectid.Before(time.Now().AddDate(-1, 0, 0))
+	spec := job.Spec{Name: "purge-acme", Filter: bson.M{"tenant": "acme"}, Workers: 4, Repeat: true}
+	progress, err := job.Run(context.Background(), orders, old, spec, func(ctx context.Context, batch bson.D) error {
+		_, err := orders.DeleteMany(ctx, batch)
+		return err
+	})
+	if err != nil && !errors.Is(err, job.ErrRunning) {
+		log.Fatal(err)
+	}
+	log.Printf("deleted %d orders", progress.Done)
+}

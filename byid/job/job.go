@@ -1,0 +1,219 @@
+// Package job runs a purge, a backfill or an export over a range of _ids, in
+// batches, and keeps its progress in MongoDB. A job can be killed, frozen or started
+// twice: it has one owner at a time, and the next goes on where the last one stopped.
+// It uses version 2 of the MongoDB driver.
+//
+// What a job records as done is IDs, not documents. It does not visit a document that
+// arrives among them later, or comes to match its filter later. So give it a range
+// that ends in the past, and either set [Spec.Repeat] or stop such writes first.
+//
+// A job is one process with workers. For more than that, give the ranges of
+// byid.Partition to a workflow engine.
+package job
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/idindex"
+)
+
+var (
+	// ErrRunning reports a job that has another owner. It does not mean that the
+	// job will finish.
+	ErrRunning = errors.New("the job is running elsewhere")
+
+	// ErrChanged reports a filter other than the one that the job's progress is for.
+	ErrChanged = errors.New("the filter is not the one that the job began with; give the job another name, or call Forget to start it anew")
+)
+
+const (
+	defaultSize = 1000
+	maxWorkers  = 1000
+	defaultTTL  = 30 * time.Second
+	minTTL      = 2 * time.Second
+)
+
+// A Spec describes a job. Only Name is required.
+type Spec struct {
+	// Name identifies the job, together with the database and the collection.
+	Name string
+
+	// State is where progress is kept. If it is nil, that is the collection
+	// objectid_jobs in the job's database.
+	State *mongo.Collection
+
+	// Filter narrows the job to the documents that match it. A nil map or slice is
+	// an error, since it is likely a failed lookup. The filter must be the same in
+	// every run, so keep the present time out of it.
+	Filter any
+
+	// Size is the number of matching documents in a batch, by default 1,000. Workers
+	// is the number of batches at once, from the default of 1 up to 1,000. Both may
+	// change between runs.
+	Size, Workers int
+
+	// Pause is each worker's rest between batches, outside any transaction.
+	Pause time.Duration
+
+	// TTL is how long an owner that has died holds the job: by default 30 seconds,
+	// and at least 2. A batch may take longer.
+	TTL time.Duration
+
+	// Transaction commits each batch together with its checkpoint. It needs a
+	// replica set or mongos, and a State on the same client.
+	Transaction bool
+
+	// Repeat makes a job whose last run finished start anew, as a purge needs. The
+	// work must then be safe to do twice. A Run that had to wait for another owner
+	// never starts anew.
+	Repeat bool
+
+	// SkipOtherIDs leaves out the documents whose _id is not an ObjectId. Without
+	// it, any such document in the collection is byid.ErrOtherIDs.
+	SkipOtherIDs bool
+
+	// Report, if it is set, is called after each batch, one call at a time.
+	Report func(Progress)
+}
+
+// Progress counts a job's matching documents, including those of earlier runs. Total
+// is an estimate. It takes a query, so it is 0 unless [Spec.Report] is set.
+type Progress struct{ Done, Total int64 }
+
+// Run calls do for each batch of the documents of coll that are in r, match the
+// spec's filter and are not yet done. A batch is a whole filter, to give to DeleteMany,
+// UpdateMany or Find. If the error is nil, all of r is done.
+//
+// By default each batch is done at least once: a fault repeats at most one for each
+// worker. Do's writes then need a majority write concern, or an election can undo a
+// batch that is recorded as done. With [Spec.Transaction], the writes that do makes
+// with its context on coll's client happen exactly once, though do may be called
+// again for a batch that was aborted. It must return the errors of those writes.
+//
+// Run waits out an owner that has died, and returns [ErrRunning] on seeing one that
+// lives. If it cannot renew its own claim in time, it cancels do's context and tries
+// to take the job again. It waits out elections and dropped connections in its own
+// queries until ctx ends, and ignores any session in ctx.
+//
+// An error from do stops the other workers, and is returned wrapped. A panic in do
+// goes on in the caller's goroutine. However Run ends, it releases the job, which can
+// take up to 5 seconds after ctx has ended.
+func Run(ctx context.Context, coll *mongo.Collection, r objectid.Range, spec Spec, do func(ctx context.Context, batch bson.D) error) (Progress, error) {
+	j, err := newJob(coll, spec)
+	if err != nil {
+		return Progress{}, err
+	}
+	if do == nil {
+		return Progress{}, j.named(errors.New("do is nil"))
+	}
+	err = j.run(mongo.NewSessionContext(ctx, nil), r, do)
+	if err != nil && ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+		err = fmt.Errorf("%w: %w", ctx.Err(), err)
+	}
+	return j.progress, j.named(err)
+}
+
+// Forget drops the job's progress, so that its next run starts anew with any filter.
+// It returns [ErrRunning] if the job has an owner whose TTL has not run out.
+func Forget(ctx context.Context, coll *mongo.Collection, spec Spec) error {
+	j, err := newJob(coll, spec)
+	if err != nil {
+		return err
+	}
+	ctx = mongo.NewSessionContext(ctx, nil)
+	return j.named(retry(ctx, isOutage, func() error { return j.forget(ctx) }))
+}
+
+// A job is one call of Run or Forget.
+type job struct {
+	Spec  // with its defaults filled in
+	coll  *mongo.Collection
+	key   durable.JobKey
+	token string
+
+	index  idindex.Index // set by prepare
+	digest string        // of the filter; set by prepare
+
+	mayRestart bool // Repeat is set, and this call has neither seen an owner nor been one
+	claimed    bool // this call may have written its token
+	progress   Progress
+}
+
+func newJob(coll *mongo.Collection, spec Spec) (*job, error) {
+	filter, err := idindex.CheckFilter(spec.Filter)
+	switch {
+	case coll == nil:
+		return nil, errors.New("job: the collection is nil")
+	case spec.Name == "":
+		return nil, errors.New("job: Spec.Name is empty")
+	case err != nil:
+		return nil, fmt.Errorf("job: Spec.Filter %w", err)
+	case filter == nil && spec.Filter != nil:
+		return nil, fmt.Errorf("job: Spec.Filter is a nil %T, which would match every document; for that, leave it unset", spec.Filter)
+	case spec.Size < 0:
+		return nil, fmt.Errorf("job: Spec.Size is %d, want 0 or more", spec.Size)
+	case spec.Workers < 0 || spec.Workers > maxWorkers:
+		return nil, fmt.Errorf("job: Spec.Workers is %d, want 0 to %d", spec.Workers, maxWorkers)
+	case spec.Pause < 0:
+		return nil, fmt.Errorf("job: Spec.Pause is %v, want 0 or more", spec.Pause)
+	case spec.TTL != 0 && spec.TTL < minTTL:
+		return nil, fmt.Errorf("job: Spec.TTL is %v, want 0, or %v or more", spec.TTL, minTTL)
+	}
+	db := coll.Database()
+	spec.State = durable.Collection(cmp.Or(spec.State, db.Collection(durable.JobCollection)))
+	if spec.Transaction && spec.State.Database().Client() != db.Client() {
+		return nil, errors.New("job: Spec.Transaction needs a Spec.State on the same client as the collection")
+	}
+	spec.Filter = filter
+	spec.Size, spec.Workers, spec.TTL = cmp.Or(spec.Size, defaultSize), cmp.Or(spec.Workers, 1), cmp.Or(spec.TTL, defaultTTL)
+	key := durable.JobKey{DB: db.Name(), Collection: coll.Name(), Name: spec.Name}
+	return &job{Spec: spec, coll: coll, key: key, token: rand.Text(), mayRestart: spec.Repeat}, nil
+}
+
+// named returns err, if there is one, with the job's name before it.
+func (j *job) named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("job %q: %w", j.Name, err)
+}
+
+func (j *job) run(ctx context.Context, r objectid.Range, do doFunc) (err error) {
+	if err := j.prepare(ctx); errors.Is(err, errNoDatabase) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	finished := false
+	defer func() { // also after a panic
+		if finished {
+			ctx, cancel := withGrace(ctx)
+			defer cancel()
+			err = j.release(ctx, true)
+		} else if j.claimed {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+			defer cancel()
+			_ = j.release(ctx, false) // failing that, the claim expires
+		}
+	}()
+	for {
+		t, err := j.take(ctx)
+		if err == nil {
+			err = t.run(ctx, r, do)
+		}
+		if !errors.Is(err, errLost) {
+			finished = err == nil
+			return err
+		}
+	}
+}

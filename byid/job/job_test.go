@@ -1,0 +1,267 @@
+package job_test
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid"
+	"github.com/objectid/objectid/byid/job"
+	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/servertest"
+)
+
+var errStop = errors.New("stop")
+
+func TestNoBatchLeavesItsRunsRangeOrFilter(t *testing.T) {
+	t.Parallel()
+	const n = 600
+	for seed := range uint64(6) {
+		rng, coll := rand.New(rand.NewPCG(seed, 0)), newOrders(t, n)
+		spec := job.Spec{Name: "j", Filter: bson.M{"tenant": 1}, Transaction: seed%2 == 0}
+		mayRepeat := 0
+		for run := range 10 {
+			first := rng.IntN(n)
+			r, batchesLeft := objectid.Span(idOf(first), idOf(first+rng.IntN(n/2))), atomic.Int32{}
+			batchesLeft.Store(rng.Int32N(8))
+			spec.Size, spec.Workers = 1+rng.IntN(20), 1+rng.IntN(4)
+			if run == 9 {
+				r = objectid.All()
+				batchesLeft.Store(n)
+			}
+			progress, err := job.Run(t.Context(), coll, r, spec, func(ctx context.Context, batch bson.D) error {
+				var orders []order
+				cursor, err := coll.Find(ctx, batch)
+				if err == nil {
+					err = cursor.All(ctx, &orders)
+				}
+				if err != nil {
+					return err
+				}
+				for _, o := range orders {
+					if !r.Contains(o.ID) || o.Tenant != 1 || len(orders) > spec.Size {
+						t.Errorf("seed %d: %v is in a batch of %d, for %v", seed, o, len(orders), r)
+					}
+				}
+				if err := increment(coll)(ctx, batch); err != nil || batchesLeft.Add(-1) >= 0 {
+					return err
+				}
+				return errStop
+			})
+			if err != nil {
+				require.ErrorIs(t, err, errStop)
+				mayRepeat += spec.Workers * spec.Size
+			}
+			if run == 9 {
+				require.Equal(t, job.Progress{Done: n / 3}, progress)
+			}
+		}
+		repeats := 0
+		for _, o := range all[order](t, coll) {
+			require.Equal(t, o.Tenant == 1, o.N > 0, "seed %d: %v", seed, o)
+			repeats += max(o.N-1, 0)
+		}
+		if spec.Transaction {
+			mayRepeat = 0
+		}
+		require.LessOrEqual(t, repeats, mayRepeat, "seed %d", seed)
+	}
+}
+
+func TestARunDoesWhatIsLeftOfItsOwnRange(t *testing.T) {
+	coll, spec := newOrders(t, 100), job.Spec{Name: "$j", Size: 7}
+	require.Equal(t, 30, mustRun(t, coll, upTo(30), spec))
+	require.Equal(t, 30, mustRun(t, coll, upTo(10), spec))
+	require.Equal(t, 30, mustRun(t, coll, objectid.Range{}, spec))
+	require.Equal(t, 50, mustRun(t, coll, upTo(50), spec))
+	require.Equal(t, map[int]int{1: 50, 0: 50}, tally(t, coll))
+
+	other := fill(t, coll.Database().Collection("other"), 20, 1)
+	require.Equal(t, 20, mustRun(t, other, upTo(50), spec))
+
+	require.NoError(t, job.Forget(t.Context(), coll, spec))
+	require.NoError(t, job.Forget(t.Context(), coll, spec))
+	require.Len(t, all[bson.Raw](t, stateOf(coll)), 2, "the other collection's")
+	require.Equal(t, 20, mustRun(t, other, upTo(50), spec))
+	require.Equal(t, map[int]int{1: 20}, tally(t, other))
+	spec.Filter = bson.M{"n": 1}
+	require.Equal(t, 50, mustRun(t, coll, objectid.All(), spec))
+}
+
+func TestRepeatStartsAnewOnlyAfterAFinishedRun(t *testing.T) {
+	coll, spec := newOrders(t, 90), job.Spec{Name: "j", Size: 10, Repeat: true, Workers: 3}
+	require.Equal(t, 90, mustRun(t, coll, objectid.All(), spec))
+
+	ctx, cancel := context.WithCancel(t.Context())
+	spec.Filter, spec.Workers, spec.Report = bson.M{"tenant": 0}, 1, func(job.Progress) { cancel() }
+	progress, err := job.Run(ctx, coll, objectid.All(), spec, increment(coll))
+	require.ErrorIs(t, err, context.Canceled)
+	require.Equal(t, job.Progress{Done: 10, Total: 30}, progress)
+
+	_, err = job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Repeat: true}, increment(coll))
+	require.ErrorIs(t, err, job.ErrChanged)
+	require.ErrorContains(t, err, "Forget")
+
+	var reports []job.Progress
+	spec.Report = func(p job.Progress) { reports = append(reports, p) }
+	mustRun(t, coll, objectid.All(), spec)
+	require.Equal(t, []job.Progress{{Done: 20, Total: 30}, {Done: 30, Total: 30}}, reports)
+	require.Equal(t, map[int]int{1: 60, 2: 30}, tally(t, coll))
+}
+
+// A secret has no fields that a default registry would write.
+type secret struct{ tenant int32 }
+
+func TestFiltersAreComparedAsTheCollectionEncodesThem(t *testing.T) {
+	registry := bson.NewRegistry()
+	registry.RegisterTypeEncoder(reflect.TypeFor[secret](), bson.ValueEncoderFunc(func(_ bson.EncodeContext, vw bson.ValueWriter, v reflect.Value) error {
+		return vw.WriteInt32(v.Interface().(secret).tenant)
+	}))
+	db := servertest.Database(t, options.Client().SetBSONOptions(&options.BSONOptions{UseJSONStructTags: true}))
+	coll := fill(t, db.Collection("orders", options.Collection().SetRegistry(registry)), 30, 3)
+	type tagged struct {
+		Who int `json:"tenant"`
+		N   any `json:"n"`
+	}
+	in := bson.M{"$in": bson.A{0, 1}}
+	for _, same := range []any{bson.M{"tenant": secret{1}, "n": in}, bson.D{{Key: "n", Value: in}, {Key: "tenant", Value: int64(1)}}, tagged{1, in}} {
+		require.Equal(t, 10, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Filter: same}))
+	}
+	for _, other := range []any{nil, bson.M{"tenant": secret{2}, "n": in}, tagged{1, bson.M{"$in": bson.A{1, 0}}}, bson.M{"tenant": 1.5, "n": in}} {
+		_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Filter: other}, increment(coll))
+		require.ErrorIs(t, err, job.ErrChanged)
+	}
+	require.Equal(t, map[int]int{1: 10, 0: 20}, tally(t, coll))
+
+	for _, none := range []any{nil, bson.M{}} {
+		require.Zero(t, mustRun(t, db.Collection("missing"), objectid.All(), job.Spec{Name: "j", Filter: none}))
+	}
+}
+
+func TestABadSpecIsNamedAndNothingIsDone(t *testing.T) {
+	coll := newOrders(t, 3)
+	elsewhere := servertest.Connect(t, servertest.MongoURI(t)).Database(coll.Database().Name()).Collection("objectid_jobs")
+	for cause, spec := range map[string]job.Spec{
+		"Spec.Name is empty":               {},
+		"Spec.Size is -1":                  {Name: "j", Size: -1},
+		"Spec.Workers is -1":               {Name: "j", Workers: -1},
+		"Spec.Workers is 1001":             {Name: "j", Workers: 1001},
+		"Spec.Pause is -1s":                {Name: "j", Pause: -time.Second},
+		"Spec.TTL is 1s":                   {Name: "j", TTL: time.Second},
+		"Spec.Filter is a nil bson.M":      {Name: "j", Filter: bson.M(nil)},
+		"Spec.Filter is a nil bson.D":      {Name: "j", Filter: bson.D(nil)},
+		"Spec.Filter is a nil *bson.M":     {Name: "j", Filter: (*bson.M)(nil)},
+		"Spec.Filter has type string":      {Name: "j", Filter: "n = 1"},
+		"Spec.Filter: (BadValue) unknown":  {Name: "j", Filter: bson.M{"n": bson.M{"$nope": 1}}},
+		"Spec.Filter: cannot marshal":      {Name: "j", Filter: bson.M{"n": func() {}}},
+		"Spec.State on the same client as": {Name: "j", Transaction: true, State: elsewhere},
+	} {
+		_, err := job.Run(t.Context(), coll, objectid.All(), spec, increment(coll))
+		require.ErrorContains(t, err, cause)
+	}
+	spec := job.Spec{Name: "j"}
+	_, err := job.Run(t.Context(), coll, objectid.All(), spec, nil)
+	require.ErrorContains(t, err, "do is nil")
+	require.ErrorContains(t, job.Forget(t.Context(), nil, spec), "the collection is nil")
+
+	_, err = coll.InsertOne(t.Context(), bson.M{"_id": "text", "n": 0})
+	require.NoError(t, err)
+	_, err = job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Filter: bson.M{"tenant": 1}}, increment(coll))
+	require.ErrorIs(t, err, byid.ErrOtherIDs)
+	require.Equal(t, map[int]int{0: 4}, tally(t, coll))
+	require.Empty(t, all[bson.Raw](t, stateOf(coll)))
+	require.Equal(t, 3, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", SkipOtherIDs: true, State: elsewhere}))
+}
+
+func TestAStandaloneServerHasJobsButNoTransactions(t *testing.T) {
+	t.Parallel()
+	server := servertest.Private(t, devserver.StartMongodWithLogin)
+	coll := fill(t, servertest.Connect(t, "mongodb://root:secret@"+server.Addr).Database("shop").Collection("orders"), 9, 3)
+	_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, increment(coll))
+	require.ErrorContains(t, err, "Spec.Transaction needs a replica set")
+	require.Equal(t, 3, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Filter: bson.M{"tenant": 0}}))
+}
+
+func TestAFailureStopsTheOthersAndReleasesTheJob(t *testing.T) {
+	coll := newOrders(t, 40)
+	// Each worker takes a batch, and then one fails while the rest wait.
+	run := func(transaction bool, fail func() error) error {
+		var started atomic.Int32
+		spec := job.Spec{Name: "j", Size: 5, Workers: 4, TTL: time.Hour, Transaction: transaction}
+		_, err := job.Run(t.Context(), coll, objectid.All(), spec, func(ctx context.Context, _ bson.D) error {
+			if started.Add(1) == 4 {
+				return fail()
+			}
+			<-ctx.Done()
+			return nil // which must not count as done
+		})
+		return err
+	}
+	for i := range 8 {
+		require.ErrorIs(t, run(i%2 == 0, func() error { return errStop }), errStop)
+		require.PanicsWithValue(t, "oh", func() { _ = run(i%2 == 0, func() error { panic("oh") }) })
+
+		exited, err := make(chan struct{}), errStop
+		go func() {
+			defer close(exited)
+			err = run(i%2 == 0, func() error { runtime.Goexit(); return nil })
+		}()
+		<-exited
+		require.Error(t, err)
+	}
+	require.Equal(t, 40, mustRun(t, coll, objectid.All(), job.Spec{Name: "j"}))
+	require.Equal(t, map[int]int{1: 40}, tally(t, coll))
+}
+
+func TestATransactionThatCanNeverCommitIsAnError(t *testing.T) {
+	t.Parallel()
+	coll := newOrders(t, 1)
+	_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(ctx context.Context, _ bson.D) error {
+		_, _ = coll.InsertOne(ctx, order{ID: idOf(0)}) // a duplicate, which aborts it
+		return nil
+	})
+	require.ErrorContains(t, err, "an error that do did not return")
+}
+
+func TestTheCallersSessionAndSettingsDoNotWeakenAJob(t *testing.T) {
+	coll := newOrders(t, 20)
+	lax := coll.Database().Client().Database(coll.Database().Name(), options.Database().
+		SetWriteConcern(writeconcern.Unacknowledged()).SetReadPreference(readpref.Secondary()).SetRegistry(bson.NewMgoRegistry()))
+	session, err := lax.Client().StartSession()
+	require.NoError(t, err)
+	require.NoError(t, session.StartTransaction())
+	for _, transaction := range []bool{false, true} {
+		spec := job.Spec{Name: "j", Size: 3, Workers: 2, Filter: bson.M{}, Repeat: true, Transaction: transaction}
+		_, err = job.Run(mongo.NewSessionContext(t.Context(), session), lax.Collection("orders"), objectid.All(), spec, increment(coll))
+		require.NoError(t, err)
+	}
+	session.EndSession(t.Context())
+	require.Equal(t, 20, mustRun(t, coll, objectid.All(), job.Spec{Name: "j"}))
+	require.Equal(t, map[int]int{2: 20}, tally(t, coll))
+}
+
+func TestPauseComesOnlyBetweenBatches(t *testing.T) {
+	coll := newOrders(t, 2)
+	require.Equal(t, 2, mustRun(t, coll, objectid.All(), job.Spec{Name: "one batch", Pause: time.Hour}))
+
+	ctx, cancel := context.WithCancel(t.Context())
+	stopSoon := sync.OnceFunc(func() { time.AfterFunc(200*time.Millisecond, cancel) })
+	spec := job.Spec{Name: "two", Size: 1, Pause: time.Hour, Report: func(job.Progress) { stopSoon() }}
+	progress, err := job.Run(ctx, coll, objectid.All(), spec, nothing)
+	require.ErrorIs(t, err, context.Canceled)
+	require.Equal(t, job.Progress{Done: 1, Total: 2}, progress)
+}

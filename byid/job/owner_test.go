@@ -1,0 +1,158 @@
+package job_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid/job"
+	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/servertest"
+)
+
+func TestALiveOwnerKeepsItsJobThroughALongBatch(t *testing.T) {
+	t.Parallel()
+	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL, Transaction: true}
+	finish := hold(t, coll, spec)
+	for start := time.Now(); time.Since(start) < shortTTL+time.Second; {
+		_, err := job.Run(t.Context(), coll, objectid.All(), spec, increment(coll))
+		require.ErrorIs(t, err, job.ErrRunning)
+		require.ErrorIs(t, job.Forget(t.Context(), coll, spec), job.ErrRunning)
+	}
+	require.NoError(t, finish())
+	require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+}
+
+// watched returns coll on a client that calls f before it sends each command.
+func watched(t *testing.T, coll *mongo.Collection, f func(*event.CommandStartedEvent)) *mongo.Collection {
+	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { f(e) }}
+	return servertest.Connect(t, servertest.MongoURI(t), options.Client().SetMonitor(monitor)).Database(coll.Database().Name()).Collection(coll.Name())
+}
+
+func TestARunThatWaitedNeverStartsAnew(t *testing.T) {
+	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: time.Hour, Repeat: true}
+	finish, looks := hold(t, coll, spec), 0
+	mustRun(t, watched(t, coll, func(e *event.CommandStartedEvent) {
+		if e.CommandName == "aggregate" {
+			if looks++; looks == 2 {
+				require.NoError(t, finish())
+			}
+		}
+	}), objectid.All(), spec)
+	require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+}
+
+func TestReplicasThatStartTogetherDoTheWorkOnce(t *testing.T) {
+	coll := newOrders(t, 200)
+	var replicas errgroup.Group
+	for range 8 {
+		replicas.Go(func() error {
+			_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Size: 20, Workers: 2}, increment(coll))
+			if errors.Is(err, job.ErrRunning) {
+				return nil
+			}
+			return err
+		})
+	}
+	require.NoError(t, replicas.Wait())
+	require.Equal(t, map[int]int{1: 200}, tally(t, coll))
+}
+
+// The owner stalls before each of its writes in turn, up to its first batch. Its time
+// runs out, and a successor with fewer workers does the whole job. The owner's TTL is
+// long, so only the records can stop it.
+func TestAReplacedOwnerCommitsNothing(t *testing.T) {
+	t.Parallel()
+	for _, forget := range []bool{false, true} {
+		for stallAt := int32(2); stallAt <= 5; stallAt++ {
+			coll, spec := newOrders(t, 30), job.Spec{Name: "j", Size: 5, TTL: time.Hour, Transaction: true}
+			var updates atomic.Int32
+			var stall sync.Once
+			var successor error
+			stale := watched(t, coll, func(e *event.CommandStartedEvent) {
+				if e.CommandName != "update" || updates.Add(1) < stallAt {
+					return
+				}
+				stall.Do(func() {
+					_, successor = stateOf(coll).UpdateOne(t.Context(), bson.M{"_id.worker": 0}, bson.M{"$set": bson.M{"expires": time.Unix(0, 0)}})
+					if forget {
+						successor = errors.Join(successor, job.Forget(t.Context(), coll, spec))
+					}
+					_, err := job.Run(t.Context(), coll, objectid.All(), spec, increment(coll))
+					successor = errors.Join(successor, err)
+				})
+			})
+			many := spec
+			many.Workers = 4
+			require.Equal(t, 30, mustRun(t, stale, objectid.All(), many))
+			require.NoError(t, successor)
+			require.Equal(t, map[int]int{1: 30}, tally(t, coll), "stalled at update %d", stallAt)
+		}
+	}
+}
+
+func TestOutages(t *testing.T) {
+	t.Parallel()
+	server := servertest.Private(t, devserver.StartMongodWithFailPoints)
+	direct := servertest.Connect(t, devserver.MongoURI(server.Addr))
+	through := func(proxy *servertest.Proxy, coll *mongo.Collection) *mongo.Collection {
+		return servertest.Connect(t, devserver.MongoURI(proxy.Addr)).Database(coll.Database().Name()).Collection(coll.Name())
+	}
+
+	t.Run("an owner that is cut off is cancelled, and then takes the job again", func(t *testing.T) {
+		coll, proxy, calls := fill(t, direct.Database("cut").Collection("orders"), 10, 1), servertest.NewProxy(t, server.Addr), 0
+		progress, err := job.Run(t.Context(), through(proxy, coll), objectid.All(), job.Spec{Name: "j", TTL: shortTTL}, func(ctx context.Context, _ bson.D) error {
+			if calls++; calls == 1 {
+				proxy.Partition()
+				<-ctx.Done()
+				proxy.Heal()
+			}
+			return ctx.Err()
+		})
+		require.NoError(t, err)
+		require.Equal(t, []int{2, 10}, []int{calls, int(progress.Done)})
+	})
+
+	t.Run("a commit whose reply is lost is not made twice", func(t *testing.T) {
+		coll, proxy := fill(t, direct.Database("lost").Collection("orders"), 10, 1), servertest.NewProxy(t, server.Addr)
+		proxy.LoseReplies("commitTransaction")
+		go func() {
+			for proxy.Lost() < 3 && t.Context().Err() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+			proxy.Heal()
+		}()
+		mustRun(t, through(proxy, coll), objectid.All(), job.Spec{Name: "j", Size: 5, Transaction: true})
+		require.GreaterOrEqual(t, proxy.Lost(), int64(3))
+		require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+	})
+
+	t.Run("its own queries are tried again", func(t *testing.T) {
+		coll := fill(t, direct.Database("failing").Collection("orders"), 30, 1)
+		// Every fifth command fails, and the driver does not try again.
+		var commands atomic.Int32
+		monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+			if n := commands.Add(1); n%5 == 0 && n > 10 {
+				servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{e.CommandName}, "appName": "failing", "errorCode": 262})
+			}
+		}}
+		opts := options.Client().SetMonitor(monitor).SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)
+		failing := servertest.Connect(t, devserver.MongoURI(server.Addr), opts).Database("failing").Collection("orders")
+		for _, name := range []string{"a", "b", "c"} {
+			_, err := job.Run(t.Context(), failing, objectid.All(), job.Spec{Name: name, Size: 7, Report: func(job.Progress) {}}, increment(coll))
+			require.NoError(t, err)
+		}
+		require.Equal(t, map[int]int{3: 30}, tally(t, coll))
+	})
+}

@@ -1,0 +1,132 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
+
+	"github.com/objectid/objectid/internal/backoff"
+	"github.com/objectid/objectid/internal/clock"
+	"github.com/objectid/objectid/internal/durable"
+)
+
+const (
+	// grace is how long a run that is ending may still spend on recording finished
+	// work, and again on releasing the job.
+	grace = 2500 * time.Millisecond
+
+	// maxOverruns is how often one call may overrun before that is taken for its own fault.
+	maxOverruns = 10
+)
+
+// withGrace returns a context that ends a little after ctx does.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return later, func() {
+		stop()
+		cancel()
+	}
+}
+
+// retry calls f for as long as its error is one that passes, until ctx ends.
+func retry(ctx context.Context, passes func(error) bool, f func() error) error {
+	for failures, overruns := 1, 0; ; failures++ {
+		err := f()
+		if err == nil || !passes(err) {
+			return err
+		}
+		if isOverrun(err) {
+			overruns++
+		}
+		if overruns == maxOverruns {
+			return fmt.Errorf("timed out or aborted %d times; the cause may be a large Size, a filter with no index, "+
+				"or an error that do did not return: %s", overruns, err.Error()) // as text, so that no caller tries again
+		}
+		if ended := clock.Sleep(ctx, backoff.After(failures, time.Second)); ended != nil {
+			return fmt.Errorf("%w, after: %w", ended, err)
+		}
+	}
+}
+
+// outageCodes are the server's errors for an election, a shutdown or a lost member.
+var outageCodes = []int{
+	6, 7, 89, 9001, // HostUnreachable, HostNotFound, NetworkTimeout, SocketException
+	43, 175, 262, // CursorNotFound, QueryPlanKilled, ExceededTimeLimit
+	64, 133, 134, // WriteConcernFailed, FailedToSatisfyReadPreference, ReadConcernMajorityNotAvailableYet
+	91, 11600, // ShutdownInProgress, InterruptedAtShutdown
+	189, 11602, // PrimarySteppedDown, InterruptedDueToReplStateChange
+	10107, 13435, 13436, // NotWritablePrimary, NotPrimaryNoSecondaryOk, NotPrimaryOrSecondary
+}
+
+// isOutage reports whether err says that the server is out of reach for now.
+func isOutage(err error) bool {
+	var network net.Error
+	var pool interface{ Retryable() bool } // the driver has cleared its connections
+	return hasCode(err, outageCodes...) || hasLabel(err, "NetworkError") || mongo.IsTimeout(err) ||
+		errors.As(err, &network) || errors.Is(err, io.EOF) || errors.As(err, &pool) && pool.Retryable()
+}
+
+// isOverrun reports whether a call reached the server, and then timed out or had its
+// transaction aborted. An outage can cause that, but so can the call itself, every time.
+func isOverrun(err error) bool {
+	const maxTimeExpired, noSuchTransaction, transactionTooOld = 50, 251, 290
+	return hasCode(err, maxTimeExpired, noSuchTransaction, transactionTooOld) || hasLabel(err, "NetworkError") && mongo.IsTimeout(err)
+}
+
+// isAborted reports whether a transaction failed in a way that a new one may not.
+func isAborted(err error) bool { return hasLabel(err, "TransientTransactionError") }
+
+func hasCode(err error, codes ...int) bool {
+	var server mongo.ServerError
+	return errors.As(err, &server) && slices.ContainsFunc(codes, server.HasErrorCode)
+}
+
+func hasLabel(err error, label string) bool {
+	var labeled mongo.LabeledError
+	return errors.As(err, &labeled) && labeled.HasErrorLabel(label)
+}
+
+// transact calls f in a transaction until one commits. The driver's WithTransaction
+// would give up after two minutes, try again without a pause, and ignore ctx while
+// it commits.
+func transact(ctx context.Context, client *mongo.Client, f func(context.Context) error) error {
+	ending, cancel := withGrace(ctx)
+	defer cancel()
+	return retry(ctx, isAborted, func() error {
+		session, err := client.StartSession()
+		if err != nil {
+			return err
+		}
+		defer session.EndSession(ending) // which aborts, unless a commit was tried
+		err = session.StartTransaction(options.Transaction().
+			SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Majority()).SetWriteConcern(durable.Majority()))
+		if err == nil {
+			err = f(mongo.NewSessionContext(ctx, session))
+		}
+		if err != nil {
+			return err
+		}
+		return retry(ending, mayHaveCommitted, func() error { return session.CommitTransaction(ending) })
+	})
+}
+
+// mayHaveCommitted reports whether a commit has to be sent again to learn its outcome.
+// Only the server can say that a transaction was aborted. The driver also puts that
+// label on an error of its own, which has no code.
+func mayHaveCommitted(err error) bool {
+	var command mongo.CommandError
+	if isAborted(err) {
+		return errors.As(err, &command) && command.Code == 0
+	}
+	return isOutage(err)
+}

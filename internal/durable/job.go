@@ -1,0 +1,170 @@
+package durable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/invalid"
+)
+
+// This file is a stored format, which docs/jobs.md describes.
+const (
+	JobVersion    = 1
+	JobCollection = "objectid_jobs" // where the records are by default
+)
+
+// A JobKey is the _id of a job's record. MongoDB compares its fields in order, so
+// the records of one job are neighbours in the index.
+type JobKey struct {
+	DB         string `bson:"db"`
+	Collection string `bson:"collection"`
+	Name       string `bson:"name"`
+	Worker     int32  `bson:"worker"` // 0 for the Claim, and from 1 for checkpoints
+}
+
+// Of returns the key of a worker's checkpoint in k's job.
+func (k JobKey) Of(worker int32) JobKey {
+	k.Worker = worker
+	return k
+}
+
+// A JobHeader begins both kinds of record.
+type JobHeader struct {
+	Key        JobKey    `bson:"_id"`
+	Version    int32     `bson:"v"`
+	Epoch      int64     `bson:"epoch"`      // that of the only owner who may write the record
+	Generation int64     `bson:"generation"` // the epoch at which the job last started anew
+	At         time.Time `bson:"at"`         // when the owner began, or the checkpoint's last batch ended
+}
+
+// A Claim says who owns a job.
+type Claim struct {
+	JobHeader `bson:",inline"`
+	Filter    string    `bson:"filter"`   // its Digest
+	Finished  bool      `bson:"finished"` // the last run covered its range
+	Token     string    `bson:"token"`    // tells one call of Run from another; empty once released
+	Host      string    `bson:"host"`
+	PID       int64     `bson:"pid"`
+	Expires   time.Time `bson:"expires"`
+}
+
+// A Checkpoint is what one worker last recorded. It counts only if its generation
+// is the Claim's.
+type Checkpoint struct {
+	JobHeader `bson:",inline"`
+	Done      []string `bson:"done"`      // the text of all the ranges that the worker knew to be done
+	Documents int64    `bson:"documents"` // in its own batches alone
+}
+
+// A Job is the records of one job. If there is no Claim, its Version is 0.
+type Job struct {
+	Claim
+	Now       time.Time // the server's time when the records were read
+	LastEpoch int64     // the highest in any record
+
+	// These come from the checkpoints that count.
+	Done      []objectid.Range // in no order, and they may overlap
+	Documents map[int32]int64  // by worker
+	Saved     time.Time        // the end of the latest batch
+
+	Err error // names each record that is damaged or too new; if set, trust nothing else
+}
+
+// Held reports whether j has an owner whose time has not run out.
+func (j Job) Held() bool { return j.Token != "" && j.Expires.After(j.Now) }
+
+// Total returns how many documents are done.
+func (j Job) Total() (n int64) {
+	for _, documents := range j.Documents {
+		n += documents
+	}
+	return n
+}
+
+// ReadJobs returns the jobs in state whose records match filter, in key order.
+func ReadJobs(ctx context.Context, state *mongo.Collection, filter bson.M) (jobs []Job, err error) {
+	cursor, err := state.Aggregate(ctx, bson.A{
+		bson.M{"$match": filter}, bson.M{"$sort": bson.M{"_id": 1}}, bson.M{"$addFields": bson.M{"now": "$$NOW"}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer cursor.Close(ctx)
+	for cursor.Next(ctx) {
+		var key JobKey
+		id := cursor.Current.Lookup("_id")
+		if id.Unmarshal(&key) != nil || key.Name == "" {
+			return nil, fmt.Errorf("%s holds the _id %s, which is not that of a job's record", state.Name(), invalid.Quote(id.String()))
+		}
+		if len(jobs) == 0 || jobs[len(jobs)-1].Key != key.Of(0) {
+			jobs = append(jobs, Job{Documents: map[int32]int64{}})
+		}
+		j := &jobs[len(jobs)-1]
+		j.Key, j.Now = key.Of(0), cursor.Current.Lookup("now").Time()
+		if err := j.add(cursor.Current, key.Worker); err != nil {
+			j.Err = errors.Join(j.Err, fmt.Errorf("the record {db: %q, collection: %q, name: %q, worker: %d} in %s.%s %w",
+				key.DB, key.Collection, key.Name, key.Worker, state.Database().Name(), state.Name(), err))
+		}
+	}
+	return jobs, cursor.Err()
+}
+
+// add reads a record into j. The Claim must come first.
+func (j *Job) add(raw bson.Raw, worker int32) error {
+	if v, _ := raw.Lookup("v").AsInt64OK(); v > JobVersion {
+		return fmt.Errorf("has format version %d, which is newer than this program's %d", v, JobVersion)
+	} else if v != JobVersion {
+		return errors.New("is damaged: v is not a format version")
+	}
+	if worker == 0 {
+		err := decodeExactly(raw, &j.Claim)
+		j.LastEpoch = max(j.LastEpoch, j.Epoch)
+		return err
+	}
+	var c Checkpoint
+	if err := decodeExactly(raw, &c); err != nil {
+		return err
+	}
+	if c.Done == nil || c.Documents < 0 {
+		return errors.New("is damaged: done is null, or documents is negative")
+	}
+	done := make([]objectid.Range, len(c.Done))
+	for i, text := range c.Done {
+		if err := done[i].UnmarshalText([]byte(text)); err != nil {
+			return fmt.Errorf("is damaged: done: %w", err)
+		}
+	}
+	j.LastEpoch = max(j.LastEpoch, c.Epoch)
+	if j.Version != 0 && c.Generation == j.Generation && len(done) > 0 {
+		j.Done, j.Documents[worker] = append(j.Done, done...), c.Documents
+		if c.At.After(j.Saved) {
+			j.Saved = c.At
+		}
+	}
+	return nil
+}
+
+// decodeExactly refuses a field that is missing or null, or that the driver could
+// read only by converting it, such as 1 to true.
+func decodeExactly[T Claim | Checkpoint](raw bson.Raw, record *T) error {
+	if err := bson.Unmarshal(raw, record); err != nil {
+		return fmt.Errorf("is damaged: %w", err)
+	}
+	again, err := bson.Marshal(record)
+	if err != nil {
+		return err
+	}
+	fields, err := bson.Raw(again).Elements()
+	for _, field := range fields {
+		if Digest(field.Value()) != Digest(raw.Lookup(field.Key())) {
+			return fmt.Errorf("is damaged: %s is not a valid %v", field.Key(), field.Value().Type)
+		}
+	}
+	return err
+}
