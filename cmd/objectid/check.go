@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/idindex"
@@ -25,7 +24,7 @@ It counts the ObjectIds, with their first and last time, and each kind of troubl
 with an example and advice: hex strings, binaries of 12 bytes, other types, the
 zero ID, and times more than a day ahead. If there is any, the exit status is 1.
 
-It only reads the _id index.`,
+It only reads. ` + indexHelp,
 		Example: `  objectid check --uri mongodb://localhost/shop --collection orders
   objectid check --db shop --collection orders --json`,
 		Args: cobra.NoArgs,
@@ -34,6 +33,9 @@ It only reads the _id index.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return server.withCollection(cmd.Context(), func(coll *mongo.Collection) error {
+			if server.kind == "view" {
+				return fmt.Errorf("%q is a view, which has no _id index; check the collection behind it", coll.Name())
+			}
 			result, err := checkIDs(cmd.Context(), coll, zone.Location, startProgress(cmd))
 			if err == nil {
 				err = printResult(cmd.OutOrStdout(), result, *asJSON)
@@ -76,7 +78,7 @@ const (
 
 var troubleKinds = [...]trouble{
 	hexString: {Kind: "hexString", title: "hex strings",
-		Advice: "No range matches a string. Copy each document to its $toObjectId, delete the original, and mend what writes them."},
+		Advice: "No range matches a string. Mend what writes them, and convert them by the recipe in docs/jobs.md."},
 	binaryID: {Kind: "binary", title: "12-byte binaries",
 		Advice: "These are likely ObjectIds written under a Go type that the driver did not know. Insert them again as ObjectIds."},
 	otherType: {Kind: "otherType", title: "other types",
@@ -104,31 +106,26 @@ func (r checkResult) String() string {
 
 func checkIDs(ctx context.Context, coll *mongo.Collection, loc *time.Location, progress *progress) (checkResult, error) {
 	defer progress.stop()
-	if kind, err := collectionKind(ctx, coll); err != nil {
-		return checkResult{}, err
-	} else if kind == "view" {
-		return checkResult{}, fmt.Errorf("%q is a view, which has no _id index; check the collection behind it", coll.Name())
-	}
-
 	progress.setf("counting ObjectIds")
-	used, err := idindex.Trim(ctx, coll, objectid.All())
+	index := idindex.Index{Coll: coll}
+	used, err := index.Trim(ctx, objectid.All())
 	if err != nil {
 		return checkResult{}, err
 	}
 	result, troubles := checkResult{Troubles: []trouble{}}, troubleKinds
-	if result.ObjectIDs, err = idindex.Count(ctx, coll, used); err != nil {
+	if result.ObjectIDs, err = index.Count(ctx, used); err != nil {
 		return checkResult{}, err
 	}
 	if !used.IsEmpty() {
 		result.First, result.Last = used.Min().Timestamp().In(loc), used.Max().Timestamp().In(loc)
 	}
-	if troubles[futureTime].Count, err = idindex.Count(ctx, coll, used.Intersect(farFuture())); err != nil {
+	if troubles[futureTime].Count, err = index.Count(ctx, used.Intersect(farFuture())); err != nil {
 		return checkResult{}, err
 	}
 	troubles[futureTime].Example = fmt.Sprintf("%v (%s)", used.Max(), result.Last.Format(time.RFC3339))
 
 	seen := 0
-	err = eachIDOutsideRanges(ctx, coll, func(id bson.RawValue) {
+	err = index.EachOutside(ctx, func(id bson.RawValue) {
 		t := &troubles[troubleWith(id)]
 		if t.Count++; t.Count == 1 {
 			t.Example = showValue(id)
@@ -143,26 +140,6 @@ func checkIDs(ctx context.Context, coll *mongo.Collection, loc *time.Location, p
 		}
 	}
 	return result, err
-}
-
-// eachIDOutsideRanges calls f with each _id that no range holds: the keys of the index
-// below the least ID of objectid.All, and those from the next type, boolean, on.
-// A filter cannot span types, and one on $type would make the server read documents.
-func eachIDOutsideRanges(ctx context.Context, coll *mongo.Collection, f func(bson.RawValue)) error {
-	for _, query := range []struct {
-		filter bson.D
-		bounds *options.FindOptionsBuilder
-	}{
-		{bson.D{}, options.Find().SetMax(bson.M{"_id": objectid.All().Min()})},
-		{bson.D{}, options.Find().SetMin(bson.M{"_id": false}).SetMax(bson.M{"_id": bson.MaxKey{}})},
-		{bson.D{{Key: "_id", Value: bson.MaxKey{}}}, options.Find()}, // SetMax above leaves out MaxKey itself
-	} {
-		opts := query.bounds.SetHint(bson.M{"_id": 1}).SetBatchSize(10_000)
-		if err := idindex.Each(ctx, coll, query.filter, opts, f); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // troubleWith returns the kind of an _id that no range holds.

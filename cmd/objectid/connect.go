@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/idindex"
 )
 
@@ -34,7 +36,12 @@ const (
 type mongoFlags struct {
 	cmd                 *cobra.Command
 	uri, db, collection string
+
+	kind string // "view" for a view; set by withCollection
 }
+
+const indexHelp = `The _id index is enough for that, unless the collection is
+clustered, has a collation, or is sharded on another key.`
 
 func addMongoFlags(cmd *cobra.Command) *mongoFlags {
 	f := &mongoFlags{cmd: cmd}
@@ -47,6 +54,16 @@ func addMongoFlags(cmd *cobra.Command) *mongoFlags {
 
 // withCollection connects and calls use, if the collection exists and has an _id index.
 func (f *mongoFlags) withCollection(ctx context.Context, use func(*mongo.Collection) error) error {
+	return f.connect(ctx, func(coll *mongo.Collection) (err error) {
+		if f.kind, err = collectionKind(ctx, coll); err != nil {
+			return err
+		}
+		return use(coll)
+	})
+}
+
+// connect connects and calls use, whether or not the collection exists.
+func (f *mongoFlags) connect(ctx context.Context, use func(*mongo.Collection) error) error {
 	opts, err := f.clientOptions()
 	if err != nil {
 		return err
@@ -60,44 +77,28 @@ func (f *mongoFlags) withCollection(ctx context.Context, use func(*mongo.Collect
 		defer cancel()
 		_ = client.Disconnect(ctx) // nothing was written
 	}()
-	coll := client.Database(f.db).Collection(f.collection)
-	if err = checkCollection(ctx, coll); err == nil {
-		err = use(coll)
-	}
+	err = use(client.Database(f.db).Collection(f.collection))
 	if mongo.IsTimeout(err) || mongo.IsNetworkError(err) {
 		return fmt.Errorf("MongoDB timed out or cannot be reached: %w", err)
 	}
 	return err
 }
 
-// checkCollection says why coll cannot be read by its _id index, or returns nil.
-func checkCollection(ctx context.Context, coll *mongo.Collection) error {
-	kind, err := collectionKind(ctx, coll)
-	switch {
-	case err != nil:
-		return err
-	case kind == "timeseries":
-		return fmt.Errorf("%q is a time series collection, which has no _id index; query it by its time field instead", coll.Name())
-	case kind != "":
-		return nil
-	}
-	// The server lists only the collections that the user may read. A query tells one
-	// that is missing from one that is forbidden.
-	if _, err := idindex.Read(ctx, coll, bson.D{}, idindex.Ascending, 0, 1); err != nil {
-		return err
-	}
-	return fmt.Errorf("database %q has no collection %q", coll.Database().Name(), coll.Name())
-}
-
-// collectionKind returns "collection", "view" or "timeseries", or "" if coll is not listed.
+// collectionKind returns coll's type as the server lists it, which some leave empty,
+// or says why coll cannot be read in _id order.
 func collectionKind(ctx context.Context, coll *mongo.Collection) (string, error) {
 	listed, err := coll.Database().ListCollectionSpecifications(ctx, bson.M{"name": coll.Name()},
 		options.ListCollections().SetNameOnly(true).SetAuthorizedCollections(true))
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", fmt.Errorf("reading from MongoDB: %w", err)
-	}
-	if len(listed) == 0 {
-		return "", nil
+	case len(listed) == 0:
+		// The server lists only the collections that the user may read. A query tells one
+		// that is missing from one that is forbidden.
+		_, err := idindex.Index{Coll: coll}.Trim(ctx, objectid.All())
+		return "", cmp.Or(err, fmt.Errorf("database %q has no collection %q", coll.Database().Name(), coll.Name()))
+	case listed[0].Type == "timeseries":
+		return "", fmt.Errorf("%q is a time series collection, which has no _id index; query it by its time field instead", coll.Name())
 	}
 	return listed[0].Type, nil
 }

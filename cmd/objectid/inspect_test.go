@@ -95,6 +95,7 @@ func TestBinaryFilesAreRefusedByName(t *testing.T) {
 	require.NoError(t, err)
 	for content, cause := range map[string]string{
 		string(dump): "bsondump", gzipped(t, string(dump)): "bsondump", "\x6d\xe2\x99\x81 " + sample: "archive", "PK\x03\x04 " + sample: "zip",
+		"BZh1 " + sample: "bzip2", "BZh9 " + sample: "bzip2",
 	} {
 		requireRefused(t, 1, cause, "inspect", "--scan", writeFile(t, content))
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -145,11 +144,7 @@ func printLeases(w io.Writer, records []lease.Record, loc *time.Location, asJSON
 			}
 			continue
 		}
-		// The host name comes from the store: keep it from forging a row or an escape code.
-		if quoted := strconv.Quote(r.Host); quoted != `"`+r.Host+`"` || r.Host == "" || strings.Contains(r.Host, " ") {
-			row.Host = quoted
-		}
-		_, _ = fmt.Fprintf(table, "%d\t%s\t%s\t%d\t%s\t%v\n", row.Slot, row.State, row.Host, row.PID, row.Expires.Format(time.RFC3339), r.Skew)
+		_, _ = fmt.Fprintf(table, "%d\t%s\t%s\t%d\t%s\t%v\n", row.Slot, row.State, cell(row.Host), row.PID, row.Expires.Format(time.RFC3339), r.Skew)
 	}
 	return table.Flush()
 }

@@ -41,7 +41,7 @@ The exit status is 0, 1 for bad data or a failure, or 2 for bad usage.`,
 		SilenceUsage:  true,
 		RunE:          newCommand().RunE, // with its flags at their defaults
 	}
-	root.AddCommand(newCommand(), inspectCommand(), rangeCommand(), splitCommand(), checkCommand(), timelineCommand(), opaqueCommand(), leasesCommand())
+	root.AddCommand(newCommand(), inspectCommand(), rangeCommand(), splitCommand(), checkCommand(), timelineCommand(), opaqueCommand(), leasesCommand(), jobsCommand())
 	root.SetArgs(append([]string{}, args...)) // for nil, cobra would read os.Args
 	root.SetIn(stdin)
 	out := &checkedWriter{w: stdout}

@@ -50,7 +50,7 @@ func requireRefused(t *testing.T, status int, cause string, args ...string) {
 }
 
 func TestHelpVersionAndCompletions(t *testing.T) {
-	for _, name := range []string{"", "new", "inspect", "range", "split", "check", "timeline", "opaque", "opaque keygen", "opaque encode", "opaque decode", "leases"} {
+	for _, name := range []string{"", "new", "inspect", "range", "split", "check", "timeline", "opaque", "opaque keygen", "opaque encode", "opaque decode", "leases", "jobs"} {
 		require.Contains(t, output(t, strings.Fields(name+" --help")...), "Examples:\n  objectid")
 	}
 	require.Regexp(t, `^objectid version \S+\n$`, output(t, "--version"))
@@ -94,6 +94,17 @@ func TestBadUsage(t *testing.T) {
 	}
 	t.Setenv("OBJECTID_MACHINE_ID", "web-1")
 	requireRefused(t, 2, "OBJECTID_MACHINE_ID")
+}
+
+func TestALongValueIsCutShort(t *testing.T) {
+	for _, long := range []string{strings.Repeat("x", 100_000), strings.Repeat(`é "`, 30_000)} {
+		for _, args := range []string{"range --from", "range --last", "new --tz", "new --kind", "new -n", "split --filter", "range"} {
+			r := command("", append(strings.Fields(args), long)...)
+			require.Equal(t, 2, r.status)
+			require.Less(t, len(r.stderr), 600, args)
+			require.Contains(t, r.stderr, "...")
+		}
+	}
 }
 
 func TestAClosedPipeEndsItQuietly(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -58,10 +59,32 @@ func escapeUnprintable(text string) string {
 	return b.String()
 }
 
+// cell returns text from a store as one column of a table, quoted if it could forge
+// another column, a row or an escape code.
+func cell(text string) string {
+	if quoted := strconv.Quote(text); quoted != `"`+text+`"` || text == "" || strings.Contains(text, " ") {
+		return quoted
+	}
+	return text
+}
+
 // warn writes a line to standard error after the program's name. The library's
 // errors start with the same name, which is not repeated.
 func warn(cmd *cobra.Command, format string, args ...any) {
-	cmd.PrintErrln("objectid:", strings.Replace(fmt.Sprintf(format, args...), "objectid: ", "", 1))
+	cmd.PrintErrln("objectid:", shorten(strings.Replace(fmt.Sprintf(format, args...), "objectid: ", "", 1)))
+}
+
+// value matches what a message may be echoing: a quoted string, or a word.
+var value = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^\s"]+`)
+
+// shorten cuts the middle out of each long value in message.
+func shorten(message string) string {
+	return value.ReplaceAllStringFunc(message, func(s string) string {
+		if runes := []rune(s); len(runes) > 300 {
+			return string(runes[:64]) + "..." + string(runes[len(runes)-32:])
+		}
+		return s
+	})
 }
 
 // closedPipe reports whether the reader has gone, as head does once it has enough.

@@ -9,7 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/byid"
+	"github.com/objectid/objectid/internal/idindex"
 )
 
 func splitCommand() *cobra.Command {
@@ -19,17 +19,21 @@ func splitCommand() *cobra.Command {
 		Long: `Print filters that cut a collection into N parts with equal numbers of documents,
 one filter a line, for working on the parts in parallel.
 
-It only reads the _id index. Together the filters match every ObjectId in the span
-that the time flags give, or in all time without them. With fewer than N
-documents, there is a filter for each. The bounds format is the least and the
-greatest ID, with a space between.
+Together the filters match every ObjectId in the span that the time flags give, or
+in all time without them. With fewer than N documents, there is a filter for each.
+The bounds format is the least and the greatest ID, with a space between.
 
-` + timeHelp,
+With --filter, the parts hold equal numbers of the matching documents, and each
+line includes that filter.
+
+It only reads. ` + indexHelp + "\n\n" + timeHelp,
 		Example: `  objectid split -n 8 --uri mongodb://localhost/shop --collection orders
-  objectid split -n 4 --db shop --collection orders --to 2024-01-01 --format shell`,
+  objectid split -n 4 --db shop --collection orders --to 2024-01-01 --format shell
+  objectid split -n 4 --db shop --collection orders --filter '{"tenant": "acme"}'`,
 		Args: cobra.NoArgs,
 	}
 	server, times, format, asJSON := addMongoFlags(cmd), addTimeFlags(cmd), addFilterFormat(cmd), addJSON(cmd)
+	filter := addFilter(cmd)
 	n := cmd.Flags().IntP("parts", "n", 0, "cut into `N` parts")
 	skipOthers := cmd.Flags().Bool("skip-other-ids", false, "leave out the _ids that are not ObjectIds, and do not fail")
 	cobra.CheckErr(cmd.MarkFlagRequired("parts"))
@@ -43,20 +47,26 @@ greatest ID, with a space between.
 		if err != nil {
 			return err
 		}
-		var opts []byid.Option
-		if *skipOthers {
-			opts = append(opts, byid.SkipOtherIDs())
+		if filter.doc != nil && format.value == "bounds" {
+			return usagef("--format bounds would leave out --filter; use ejson or shell")
 		}
-		return server.withCollection(cmd.Context(), func(coll *mongo.Collection) error {
+		ctx := cmd.Context()
+		return server.withCollection(ctx, func(coll *mongo.Collection) error {
+			index, err := filter.on(ctx, coll)
+			if err == nil && !*skipOthers {
+				err = idindex.CheckTypes(ctx, coll)
+			}
+			if errors.Is(err, idindex.ErrOtherIDs) {
+				return fmt.Errorf("%w; no filter would match it. See 'objectid check', or pass --skip-other-ids", err)
+			} else if err != nil {
+				return err
+			}
 			progress := startProgress(cmd)
 			progress.setf("finding %d parts", *n)
-			parts, err := byid.Partition(cmd.Context(), coll, r, *n, opts...)
+			parts, err := index.Partition(ctx, r, *n)
 			progress.stop()
-			if errors.Is(err, byid.ErrOtherIDs) {
-				return fmt.Errorf("%w; no filter would match it. See 'objectid check', or pass --skip-other-ids", err)
-			}
 			for i := 0; i < len(parts) && err == nil; i++ {
-				err = printResult(cmd.OutOrStdout(), newPart(i+1, parts[i], format.value), *asJSON)
+				err = printResult(cmd.OutOrStdout(), newPart(i+1, parts[i], filter, format.value), *asJSON)
 			}
 			if err == nil && len(parts) < *n {
 				warn(cmd, "there are too few documents for %d parts, so there are %d", *n, len(parts))
@@ -78,8 +88,9 @@ type part struct {
 	text string
 }
 
-func newPart(number int, r objectid.Range, format string) part {
-	return part{number, r.Min(), r.Max(), r, json.RawMessage(formatFilter("ejson", "_id", r, "")), formatFilter(format, "_id", r, " ")}
+func newPart(number int, r objectid.Range, filter *filterFlag, format string) part {
+	whole := func(format string) string { return filter.and(formatFilter(format, "_id", r, " "), format) }
+	return part{number, r.Min(), r.Max(), r, json.RawMessage(whole("ejson")), whole(format)}
 }
 
 func (p part) String() string { return p.text }

@@ -12,7 +12,7 @@ import (
 const timeHelp = `TIME is RFC 3339; a date (2024-03-01, 2024/3/1, 20240301, "1 Mar 2024" or
 "March 1, 2024") with or without a time of day (14:30, 14:30:05, 2:30 PM);
 Unix seconds or milliseconds; or a time as mongosh, Go, JavaScript, HTTP or
-date prints it. Without an offset it is in --tz.`
+date prints it; or now, today or yesterday. Without an offset it is in --tz.`
 
 // timeFlags are --from, --to, --day, --last and --tz, which together give a range.
 type timeFlags struct {

@@ -17,30 +17,21 @@ import (
 	"github.com/objectid/objectid/internal/idindex"
 )
 
-// otherTypes are the types that an _id can have besides objectId. Given this list,
-// the server finds such _ids in the index. Asked for {$not: {$type: "objectId"}},
-// it would read every document.
-var otherTypes = []string{
-	"minKey", "null", "number", "string", "symbol", "object", "binData", "bool", "date", "timestamp",
-	"dbPointer", "javascript", "javascriptWithScope", "maxKey",
-}
-
 func timelineCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "timeline",
-		Short: "Chart the documents created per hour, day or month",
-		Long: `Chart the documents created per hour, day or month, from _id alone.
-
-It only reads: one count on the _id index per period, for up to 10,000 periods.
+		Short: "Chart the documents created per minute, hour, day or month",
+		Long: `Chart the documents created per minute, hour, day or month, by their _ids.
 An end that the time flags leave open is the first or last document.
 
-` + timeHelp,
+It only reads, with one count per period, for up to 10,000 periods.
+` + indexHelp + "\n\n" + timeHelp,
 		Example: `  objectid timeline --uri mongodb://localhost --db shop --collection orders --last 7d
   objectid timeline --db shop --collection orders --by month --tz Asia/Tokyo --json`,
 		Args: cobra.NoArgs,
 	}
-	server, times := addMongoFlags(cmd), addTimeFlags(cmd)
-	by := addChoice(cmd, "by", "length of a period", "day", "hour", "month")
+	server, times, filter := addMongoFlags(cmd), addTimeFlags(cmd), addFilter(cmd)
+	by := addChoice(cmd, "by", "length of a period", "day", "minute", "hour", "month")
 	asJSON := addJSON(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -55,7 +46,11 @@ An end that the time flags leave open is the first or last document.
 		}
 		ctx := cmd.Context()
 		return server.withCollection(ctx, func(coll *mongo.Collection) error {
-			r, err := closeEnds(ctx, coll, r, times.hasStart(), times.hasEnd())
+			index, err := filter.on(ctx, coll)
+			if err != nil {
+				return err
+			}
+			r, err := closeEnds(ctx, index, r, times.hasStart(), times.hasEnd())
 			if err != nil {
 				return err
 			}
@@ -63,7 +58,7 @@ An end that the time flags leave open is the first or last document.
 			if err != nil {
 				return err
 			}
-			others, zeros, err := countTimeline(ctx, coll, periods, startProgress(cmd))
+			others, zeros, err := countTimeline(ctx, index, periods, startProgress(cmd))
 			if err != nil {
 				return err
 			}
@@ -86,11 +81,11 @@ An end that the time flags leave open is the first or last document.
 }
 
 // closeEnds narrows the open ends of r to the seconds of its first and last document.
-func closeEnds(ctx context.Context, coll *mongo.Collection, r objectid.Range, hasStart, hasEnd bool) (objectid.Range, error) {
+func closeEnds(ctx context.Context, index idindex.Index, r objectid.Range, hasStart, hasEnd bool) (objectid.Range, error) {
 	if hasStart && hasEnd {
 		return r, nil
 	}
-	used, err := idindex.Trim(ctx, coll, r)
+	used, err := index.Trim(ctx, r)
 	if used.IsEmpty() {
 		return used, err
 	}
@@ -106,19 +101,23 @@ func closeEnds(ctx context.Context, coll *mongo.Collection, r objectid.Range, ha
 
 // countTimeline fills in the count of each period. It returns how many documents
 // no period can hold: those whose _id is not an ObjectId, and those where it is zero.
-func countTimeline(ctx context.Context, coll *mongo.Collection, periods []period, progress *progress) (others, zeros int64, err error) {
+func countTimeline(ctx context.Context, index idindex.Index, periods []period, progress *progress) (others, zeros int64, err error) {
 	defer progress.stop()
 	for i := range periods {
 		p := &periods[i]
 		progress.setf("counting period %d of %d", i+1, len(periods))
-		if p.Count, err = idindex.Count(ctx, coll, objectid.Between(p.Start, p.End)); err != nil {
+		if p.Count, err = index.Count(ctx, objectid.Between(p.Start, p.End)); err != nil {
 			return 0, 0, err
 		}
 	}
-	if others, err = coll.CountDocuments(ctx, bson.M{"_id": bson.M{"$type": otherTypes}}); err != nil {
-		return 0, 0, err
-	}
-	zeros, err = coll.CountDocuments(ctx, bson.M{"_id": objectid.ID{}})
+	progress.setf("counting the _ids that have no time")
+	err = index.EachOutside(ctx, func(id bson.RawValue) {
+		if id.Type == bson.TypeObjectID {
+			zeros++
+		} else {
+			others++
+		}
+	})
 	return others, zeros, err
 }
 
@@ -130,8 +129,8 @@ func printPeriods(w io.Writer, periods []period, by string, asJSON bool) error {
 	for _, p := range periods {
 		most = max(most, p.Count)
 	}
-	// An hour is shown with its offset, since it comes twice when the clocks go back.
-	layout := map[string]string{"hour": "2006-01-02 15:00 -07:00", "day": time.DateOnly, "month": "2006-01"}[by]
+	// A time of day is shown with its offset, since it comes twice when the clocks go back.
+	layout := map[string]string{"minute": "2006-01-02 15:04 -07:00", "hour": "2006-01-02 15:00 -07:00", "day": time.DateOnly, "month": "2006-01"}[by]
 	out := bufio.NewWriter(w)
 	for _, p := range periods {
 		// Flush reports a failed write.

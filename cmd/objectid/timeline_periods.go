@@ -8,14 +8,14 @@ import (
 
 const maxPeriods = 10_000
 
-// A period is the part of an hour, day or month that lies in a timeline's range.
+// A period is the part of a minute, hour, day or month that lies in a timeline's range.
 type period struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"` // excluded
 	Count int64     `json:"count"`
 }
 
-// splitPeriods tiles r with loc's hours, days or months.
+// splitPeriods tiles r with loc's minutes, hours, days or months.
 func splitPeriods(r objectid.Range, by string, loc *time.Location) (periods []period, err error) {
 	if r.IsEmpty() {
 		return nil, nil
@@ -36,10 +36,13 @@ func splitPeriods(r objectid.Range, by string, loc *time.Location) (periods []pe
 // nextPeriod returns the start of the period after t's, or end if that is sooner.
 func nextPeriod(t time.Time, by string, end time.Time) time.Time {
 	next := t
-	if by == "hour" {
+	switch by {
+	case "minute":
+		next = t.Add(time.Minute - time.Duration(t.Second())*time.Second)
+	case "hour":
 		// Truncate would give whole hours of UTC, and some zones are half an hour off.
 		next = t.Add(time.Hour - time.Duration(t.Minute()*60+t.Second())*time.Second)
-	} else {
+	default:
 		for next.Before(end) && (next.Equal(t) || by == "month" && next.Month() == t.Month()) {
 			next = endOf(objectid.Day(next)).In(t.Location())
 		}

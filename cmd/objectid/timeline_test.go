@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/servertest"
@@ -53,5 +54,17 @@ func TestPeriodsTileToTheEndOfTime(t *testing.T) {
 	for i, p := range periods[1:] {
 		require.Equal(t, periods[i].End, p.Start)
 		require.Equal(t, "01 00:00", p.Start.Format("02 15:04"))
+	}
+}
+
+func TestTimelineDoesNotScanAClusteredCollection(t *testing.T) {
+	db := servertest.Database(t)
+	require.NoError(t, db.CreateCollection(t.Context(), "c", options.CreateCollection().SetClusteredIndex(bson.M{"key": bson.M{"_id": 1}, "unique": true})))
+	coll := db.Collection("c")
+	for i := range 50 {
+		insertIDs(t, coll, objectid.MaxAt(time.Unix(int64(i)*86400, 0)))
+	}
+	for _, query := range servertest.Profile(t, coll, func() { require.Contains(t, on(t, coll, "timeline --day 1970-01-09").stdout, "  1  ") }) {
+		require.Less(t, query.Docs, 5)
 	}
 }

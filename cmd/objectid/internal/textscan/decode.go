@@ -44,7 +44,6 @@ var unreadable = map[string]string{
 	"PK\x03\x04":       "a zip file, not text; unpack it first",
 	"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
 	"\xfd7zX":          "compressed with xz; unpack it first",
-	"BZh9":             "compressed with bzip2; unpack it first",
 }
 
 // bsonStart matches what follows the length of a BSON document: the first field's
@@ -55,6 +54,9 @@ func refuseBinary(br *bufio.Reader) error {
 	head, _ := br.Peek(4)
 	if format, ok := unreadable[string(head)]; ok {
 		return errors.New("it is " + format)
+	}
+	if len(head) == 4 && string(head[:3]) == "BZh" && '1' <= head[3] && head[3] <= '9' { // the digit is the level
+		return errors.New("it is compressed with bzip2; unpack it first")
 	}
 	// The length of a document under 16 MiB ends in a zero byte. UTF-16 may begin
 	// that way too, but then its byte order mark or its next letters give it away.

@@ -40,6 +40,14 @@ var (
 // Parse reads a time. One that gives no zone of its own is in loc.
 func Parse(s string, loc *time.Location) (time.Time, error) {
 	s = strings.ToUpper(strings.Join(strings.Fields(s), " "))
+	switch year, month, day := time.Now().In(loc).Date(); s {
+	case "NOW":
+		return time.Now().In(loc), nil
+	case "TODAY":
+		return startOfDay(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), loc)
+	case "YESTERDAY":
+		return startOfDay(time.Date(year, month, day-1, 0, 0, 0, 0, time.UTC), loc)
+	}
 	if t, ok, err := parseWrapped(s, loc); ok {
 		return t, err
 	}

@@ -61,7 +61,7 @@ func TestParseTime(t *testing.T) {
 		"is a Wednesday":        {"Thu, 24 Jul 2024 12:21:22 GMT"},
 		"no such offset":        {"2024-03-01T14:30+99:00"},
 		"digits":                {"17092998000", "1709299800000000"},
-		"want a time":           {"", "yesterday", "-1", "2024-03", "new Date()", "new Date(2024, 6, 24)"},
+		"want a time":           {"", "last week", "-1", "2024-03", "new Date()", "new Date(2024, 6, 24)"},
 	} {
 		for _, in := range inputs {
 			_, err := Parse(in, paris)
@@ -89,5 +89,24 @@ func TestAnAmbiguousAbbreviationIsReadInAZoneThatUsesIt(t *testing.T) {
 		got, err := Parse("2024-03-01 14:30 CST", location(t, zone))
 		require.NoError(t, err)
 		require.Equal(t, want, got.Format(time.RFC3339))
+	}
+}
+
+func TestWordsAreReadInTheZone(t *testing.T) {
+	for _, hours := range []int{-12, 14} {
+		loc := time.FixedZone("", hours*3600)
+		before := time.Now()
+		now, err := Parse(" Now", loc)
+		require.NoError(t, err)
+		today, err := Parse("today", loc)
+		require.NoError(t, err)
+		yesterday, err := Parse("yesterday", loc)
+		require.NoError(t, err)
+		after := time.Now()
+
+		require.WithinRange(t, now, before, after)
+		require.WithinRange(t, today, before.Add(-24*time.Hour), after)
+		require.WithinRange(t, yesterday, before.Add(-48*time.Hour), after.Add(-24*time.Hour))
+		require.Equal(t, "00:00:00 00:00:00", today.In(loc).Format(time.TimeOnly)+yesterday.In(loc).Format(" 15:04:05"))
 	}
 }

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid/job"
+	"github.com/objectid/objectid/internal/servertest"
+)
+
+func TestJobsListsEachState(t *testing.T) {
+	coll := collectionWith(t, "2024-03-01T00:00:00Z", "2024-03-02T00:00:00Z", "2024-03-03T00:00:00Z")
+	db, state := coll.Database().Name(), coll.Database().Collection("objectid_jobs")
+	jobs := func(args ...string) result {
+		return command("", append([]string{"jobs", "--uri", servertest.MongoURI(t), "--db", db}, args...)...)
+	}
+	require.Equal(t, result{stderr: "objectid: no jobs there\n"}, jobs())
+	require.Contains(t, jobs("--collection", "typo").stderr, `no collection "typo"`)
+	require.Contains(t, jobs("--collection", "c").stderr, "not that of a job's record")
+
+	run := func(name string, do func() error) error {
+		_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: name, Size: 2, SkipOtherIDs: true},
+			func(context.Context, bson.D) error { return do() })
+		return err
+	}
+	set := func(name string, fields bson.M) {
+		_, err := state.UpdateOne(t.Context(), bson.M{"_id.name": name, "_id.worker": 0}, bson.M{"$set": fields})
+		require.NoError(t, err)
+	}
+	for _, name := range []string{"a", "b\n\x1b[2J", "newer"} {
+		require.NoError(t, run(name, func() error { return nil }))
+	}
+	set("b\n\x1b[2J", bson.M{"token": "T", "expires": time.Unix(0, 0), "host": "web-1", "pid": 42})
+	set("newer", bson.M{"v": 2})
+	require.Error(t, run("c", func() error { return errors.New("no") }))
+	var table, lines result
+	require.NoError(t, run("d", func() error {
+		table, lines = jobs(), jobs("--json", "--tz", "+09:00")
+		return nil
+	}))
+
+	const at = `\d{4}-\S+`
+	require.Equal(t, 1, table.status)
+	require.Contains(t, table.stderr, `name: "newer"`)
+	require.Regexp(t, strings.ReplaceAll(`^COLLECTION NAME STATE OWNER DONE CHECKPOINT
+`+db+`.c a finished - 3 `+at+`
+\S+ "b\\n\\x1b\[2J" expired web-1:42 3 `+at+`
+\S+ c stopped - 0 -
+\S+ d running \S+:`+fmt.Sprint(os.Getpid())+` 2 `+at+"\n$", " ", " +"), table.stdout)
+	require.Regexp(t, `\n\{"db":"`+db+`","collection":"c","name":"b\\n\\u001b\[2J","state":"expired","host":"web-1","pid":42,"done":3,"checkpoint":"`+at+`\+09:00"\}\n`, lines.stdout)
+}
