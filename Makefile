@@ -7,7 +7,7 @@ PUBLISHED = . cmd/objectidvet lease/etcdstore
 MODULES = $(PUBLISHED) interop internal/devserver/container
 
 ROOT = github.com/objectid/objectid
-DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/v1hook byid typed segment mongouuid)
+DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/v1hook byid byid/job typed segment mongouuid)
 
 .PHONY: test test-interop test-slow test-toolchains lint bench soak
 

@@ -1,0 +1,258 @@
+//go:build slow && unix
+
+package job_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/servertest"
+)
+
+// These tests build the manual's recipes from its own text, and run them as programs.
+
+// A recipe is a program from the manual, with a server of its own.
+type recipe struct {
+	t       *testing.T
+	command func(uri, db string) *exec.Cmd
+	uri     string // the program's, which names it to fail points
+	dir     string
+	client  *mongo.Client
+	orders  *mongo.Collection
+}
+
+func newRecipe(t *testing.T, text string) *recipe {
+	t.Parallel()
+	server := servertest.Private(t, devserver.StartMongodWithFailPoints)
+	shortenTransactions(t, server.Addr)
+	client := servertest.Connect(t, devserver.MongoURI(server.Addr))
+	uri := "mongodb://" + server.Addr + "/?replicaSet=rs&appName=recipe"
+	return &recipe{t, servertest.FindSnippet(t, "go", text).Build(t), uri, t.TempDir(), client, client.Database("shop").Collection("orders")}
+}
+
+// start starts the program, and returns a function that waits for its error.
+func (r *recipe) start() (*exec.Cmd, func() error) {
+	var output bytes.Buffer
+	cmd := r.command(r.uri, r.orders.Database().Name())
+	cmd.Dir, cmd.Stdout, cmd.Stderr = r.dir, &output, &output
+	require.NoError(r.t, cmd.Start())
+	return cmd, func() error {
+		if err := cmd.Wait(); err != nil {
+			return fmt.Errorf("%w: %s", err, &output)
+		}
+		return nil
+	}
+}
+
+func (r *recipe) run() error {
+	_, wait := r.start()
+	return wait()
+}
+
+// killMidway kills the program once it has begun, while it is slowed at the given command.
+func (r *recipe) killMidway(slowed string, begun func() bool) {
+	servertest.FailPoint(r.t, r.client, "alwaysOn", bson.M{"failCommands": bson.A{slowed}, "appName": "recipe", "blockConnection": true, "blockTimeMS": 500})
+	cmd, wait := r.start()
+	require.Eventually(r.t, begun, time.Minute, 10*time.Millisecond)
+	require.NoError(r.t, cmd.Process.Kill())
+	require.ErrorContains(r.t, wait(), "killed")
+	servertest.FailPoint(r.t, r.client, "off", bson.M{})
+}
+
+// runTwiceAtOnce requires that one program succeeds, and that the other does or gives way.
+func (r *recipe) runTwiceAtOnce() {
+	_, wait := r.start()
+	a, b := r.run(), wait()
+	require.True(r.t, a == nil || b == nil, "%v\n%v", a, b)
+	if err := errors.Join(a, b); err != nil {
+		require.ErrorContains(r.t, err, "running elsewhere")
+	}
+}
+
+func insert(t *testing.T, coll *mongo.Collection, n int, doc func(i int) bson.M) {
+	docs := make([]bson.M, n)
+	for i := range docs {
+		docs[i] = doc(i)
+	}
+	_, err := coll.InsertMany(t.Context(), docs)
+	require.NoError(t, err)
+}
+
+func count(t *testing.T, coll *mongo.Collection, filter bson.M) int {
+	n, err := coll.CountDocuments(t.Context(), filter)
+	require.NoError(t, err)
+	return int(n)
+}
+
+const recipeOrders = 20_000
+
+func TestSlowThePurgeRecipe(t *testing.T) {
+	r := newRecipe(t, `"purge-" + tenant`)
+	insert(t, r.orders, 2*recipeOrders, func(i int) bson.M { return bson.M{"_id": idOf(i), "tenant": []string{"acme", "other"}[i%2]} })
+	insert(t, r.orders, 5, func(int) bson.M { return bson.M{"tenant": "acme"} })
+	left := func() int { return count(t, r.orders, bson.M{"tenant": "acme"}) }
+	r.killMidway("delete", func() bool { return left() < recipeOrders })
+	require.Greater(t, left(), 5)
+	r.runTwiceAtOnce()
+	require.Equal(t, 5, left())
+
+	insert(t, r.orders, 1, func(int) bson.M { return bson.M{"_id": idOf(0), "tenant": "acme"} })
+	require.NoError(t, r.run())
+	require.Equal(t, 5, left())
+	require.Equal(t, recipeOrders, count(t, r.orders, bson.M{"tenant": "other"}))
+}
+
+func TestSlowTheBackfillRecipe(t *testing.T) {
+	r := newRecipe(t, "price-in-cents")
+	insert(t, r.orders, recipeOrders, func(i int) bson.M { return bson.M{"_id": idOf(i), "price": 3} })
+	done := func() int { return count(t, r.orders, bson.M{"price": 300}) }
+	r.killMidway("update", func() bool { return done() > 0 })
+	require.Less(t, done(), recipeOrders)
+	r.runTwiceAtOnce()
+	require.NoError(t, r.run())
+	require.Equal(t, recipeOrders, done())
+}
+
+// requireExported checks that the files in dir hold each document of coll once.
+func requireExported(t *testing.T, coll *mongo.Collection, dir string) {
+	files, err := filepath.Glob(filepath.Join(dir, "orders-*.json"))
+	require.NoError(t, err)
+	var exported []bson.Raw
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		for line := range bytes.Lines(text) {
+			var doc bson.Raw
+			require.NoError(t, bson.UnmarshalExtJSON(line, false, &doc))
+			exported = append(exported, doc)
+		}
+	}
+	require.Equal(t, all[bson.Raw](t, coll), exported)
+}
+
+func marchOrder(i int) bson.M {
+	return bson.M{"_id": objectid.MaxAt(time.Date(2026, 3, 2, 0, 0, i, 0, time.UTC)), `a "key"`: "two\nlines"}
+}
+
+func TestSlowTheExportRecipe(t *testing.T) {
+	r := newRecipe(t, "export-march")
+	insert(t, r.orders, recipeOrders, marchOrder)
+	const cursorKilled = 237
+	servertest.FailPoint(t, r.client, bson.M{"skip": 2}, bson.M{"failCommands": bson.A{"getMore"}, "errorCode": cursorKilled})
+	require.ErrorContains(t, r.run(), "CursorKilled")
+	r.killMidway("getMore", func() bool {
+		files, _ := os.ReadDir(r.dir)
+		return len(files) > 4
+	})
+	r.runTwiceAtOnce()
+	requireExported(t, r.orders, r.dir)
+}
+
+func TestSlowTheShellExportRecipe(t *testing.T) {
+	uri, bin, dir := devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr), t.TempDir(), t.TempDir()
+	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "github.com/objectid/objectid/cmd/objectid").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	require.NoError(t, os.Symlink(servertest.Program(t, "mongoexport"), filepath.Join(bin, "mongoexport")))
+	export := func() error {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", servertest.FindSnippet(t, "sh", "mongoexport").Code)
+		cmd.Dir, cmd.Env = dir, append(cmd.Environ(), "MONGODB_URI="+uri, "PATH="+bin+":"+os.Getenv("PATH"))
+		return cmd.Run()
+	}
+	require.Error(t, export(), "split finds no collection")
+
+	coll := servertest.Connect(t, uri).Database("shop").Collection("orders")
+	insert(t, coll, 2500, marchOrder)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "orders-3.json"), []byte(`{"cut sho`), 0o600))
+	require.NoError(t, export())
+	requireExported(t, coll, dir)
+}
+
+func TestSlowTheConversionRecipe(t *testing.T) {
+	r := newRecipe(t, "$toObjectId")
+	ctx, invoices := t.Context(), r.orders.Database().Collection("invoices")
+	const n = 3000
+	asText := func(i int) bson.M { return bson.M{"_id": idOf(i).Hex(), "number": i} }
+	insert(t, r.orders, n, asText)
+	insert(t, r.orders, 2, func(i int) bson.M { return bson.M{"_id": []string{idOf(0).Hex() + "\n", "x"}[i], "number": -1 - i} })
+	insert(t, invoices, n, func(i int) bson.M { return bson.M{"order": idOf(i).Hex(), "number": i} })
+	_, err := r.orders.Indexes().CreateOne(ctx, mongo.IndexModel{Keys: bson.M{"number": 1}, Options: options.Index().SetUnique(true)})
+	require.NoError(t, err)
+
+	r.uri += "&w=0&readPreference=secondary" // there is none, so a read that tried one would fail
+	converted := func() int { return count(t, r.orders, bson.M{"_id": objectid.All()}) }
+	r.killMidway("insert", func() bool { return converted() > 0 })
+	require.Less(t, converted(), n)
+	require.Equal(t, n+2, count(t, r.orders, bson.M{}))
+	r.runTwiceAtOnce()
+	require.Equal(t, []int{n, n + 2}, []int{converted(), count(t, r.orders, bson.M{})})
+	cursor, err := invoices.Aggregate(ctx, bson.A{
+		bson.M{"$lookup": bson.M{"from": "orders", "localField": "order", "foreignField": "_id", "as": "found"}},
+		bson.M{"$match": bson.M{"$expr": bson.M{"$ne": bson.A{"$found.number", bson.A{"$number"}}}}},
+	})
+	require.NoError(t, err)
+	require.Zero(t, cursor.RemainingBatchLength(), "invoices without their order")
+
+	refused := func(cause string) {
+		before := all[bson.Raw](t, r.orders)
+		require.ErrorContains(t, r.run(), cause)
+		require.ElementsMatch(t, before, all[bson.Raw](t, r.orders))
+	}
+	capped := r.client.Database("capped")
+	require.NoError(t, capped.CreateCollection(ctx, "orders", options.CreateCollection().SetCapped(true).SetSizeInBytes(1<<20).SetMaxDocuments(10)))
+	r.orders = capped.Collection("orders")
+	insert(t, r.orders, 10, asText)
+	refused("capped")
+
+	// Each twin gets the first shard key that puts it on the other shard.
+	r.uri = servertest.ClusterURI(t)
+	for _, twin := range []any{nil, idOf(0), idOf(0).Hex(), strings.ToUpper(idOf(0).Hex())} {
+		r.orders = servertest.Sharded(t, "orders", "number")
+		insert(t, r.orders, 10, asText)
+		if twin == nil {
+			require.NoError(t, r.run())
+			require.Equal(t, 10, converted())
+			continue
+		}
+		for number := 0; count(t, r.orders, bson.M{}) == 10; number++ {
+			_, err := r.orders.InsertOne(ctx, bson.M{"_id": twin, "number": number})
+			require.True(t, err == nil || mongo.IsDuplicateKeyError(err), "%v", err)
+		}
+		refused("more than one document")
+	}
+}
+
+// The manual's other snippets that write are a few lines each.
+func TestSlowEveryOtherSnippetThatWritesRuns(t *testing.T) {
+	t.Parallel()
+	writes := regexp.MustCompile(`\.(Insert|Update|Replace|Delete|Bulk|FindOneAnd|CreateOne)|job\.Run|lease\.Acquire|segment\.New`)
+	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)
+	client := servertest.Connect(t, uri)
+	for _, snippet := range servertest.Snippets(t, "go") {
+		if snippet.Page == "jobs.md" || !writes.MatchString(snippet.Code) {
+			continue
+		}
+		t.Run(snippet.Page, func(t *testing.T) {
+			db := client.Database("shop")
+			require.NoError(t, db.Drop(t.Context()))
+			(&recipe{t: t, command: snippet.Build(t), uri: uri, orders: db.Collection("orders")}).runTwiceAtOnce()
+			written, err := db.ListCollectionNames(t.Context(), bson.M{})
+			require.NoError(t, err)
+			require.NotEmpty(t, written)
+		})
+	}
+}
