@@ -6,6 +6,7 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -28,22 +29,37 @@ func New(prefix string, key []byte, oldKeys ...[]byte) (*Codec, error) {
 	if n := 1 + len(oldKeys); n > maxKeys {
 		return nil, fmt.Errorf("opaque: there are %d keys, want at most %d", n, maxKeys)
 	}
-	var ciphers []cipher.Block
-	for i, key := range append([][]byte{key}, oldKeys...) {
-		if len(key) != keyLen {
-			return nil, fmt.Errorf("opaque: key %d has %d bytes, want %d random bytes", i+1, len(key), keyLen)
+	var keys []derivedKey
+	for i, secret := range append([][]byte{key}, oldKeys...) {
+		if len(secret) != keyLen {
+			return nil, fmt.Errorf("opaque: key %d has %d bytes, want %d random bytes", i+1, len(secret), keyLen)
 		}
-		derived, err := hkdf.Key(sha256.New, key, nil, "objectid opaque v1 "+prefix, keyLen)
+		k, err := derive(secret, prefix)
 		if err != nil {
 			return nil, fmt.Errorf("opaque: %w", err)
 		}
-		block, err := aes.NewCipher(derived)
-		if err != nil {
-			return nil, fmt.Errorf("opaque: %w", err)
-		}
-		ciphers = append(ciphers, block)
+		keys = append(keys, k)
 	}
-	return &Codec{prefix + "_", func() []cipher.Block { return ciphers }}, nil
+	return &Codec{prefix + "_", func() []derivedKey { return keys }}, nil
+}
+
+// A derivedKey is what one key gives for one prefix.
+type derivedKey struct {
+	id   cipher.Block // for Encode and Decode
+	mac  []byte       // for a sealed text's tag
+	body cipher.Block // for its body
+}
+
+func derive(secret []byte, prefix string) (k derivedKey, err error) {
+	forIDs, idErr := hkdf.Key(sha256.New, secret, nil, "objectid opaque v1 "+prefix, keyLen)
+	forSeal, sealErr := hkdf.Key(sha256.New, secret, nil, "objectid sealed v1 "+prefix, 2*keyLen)
+	if err := errors.Join(idErr, sealErr); err != nil {
+		return k, err
+	}
+	k.mac = forSeal[:keyLen]
+	k.id, idErr = aes.NewCipher(forIDs)
+	k.body, sealErr = aes.NewCipher(forSeal[keyLen:])
+	return k, errors.Join(idErr, sealErr)
 }
 
 // FromEnv is [New] with the keys in the environment variable OBJECTID_KEYS. They are

@@ -5,7 +5,8 @@
 //
 // It is not authorization: whoever has a text can use it, so check that they may.
 //
-// Package typed applies a [Codec] wherever an ID becomes text.
+// Package typed applies a [Codec] wherever an ID becomes text. [Codec.Seal] hides
+// other data that holds an ID, such as a page's cursor.
 //
 // # Format
 //
@@ -16,11 +17,18 @@
 //   - The block is AES-256 of the ID's 12 bytes and 4 zero bytes.
 //   - The text is the prefix, "_", and the block as a big-endian number in 22
 //     digits of 0-9A-Za-z.
+//
+// Sealed text has a fixed format too, which is the SIV construction.
+//
+//   - The keys are HKDF-SHA256 of the given key, with no salt and the info
+//     "objectid sealed v1 <prefix>", 64 bytes long: 32 for HMAC, then 32 for AES.
+//   - The tag is the first 16 bytes of HMAC-SHA256 of the data.
+//   - The body is the data in AES-256-CTR, with the tag as the first counter block.
+//   - The text is the tag and the body, in base64url without padding.
 package opaque
 
 import (
 	"crypto/aes"
-	"crypto/cipher"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -43,21 +51,30 @@ const (
 type Codec struct {
 	prefix string // with its "_"
 
-	// ciphers returns one cipher for each key, the current one first. It is a function
-	// because fmt can print the inside of any other kind of field.
-	ciphers func() []cipher.Block
+	// keys returns the keys, the current one first. It is a function because fmt can
+	// print the inside of any other kind of field.
+	keys func() []derivedKey
+}
+
+// loadKeys returns c's keys, of which there is at least one.
+func (c *Codec) loadKeys() ([]derivedKey, error) {
+	if c == nil || c.keys == nil {
+		return nil, errors.New("opaque: the Codec was not made by New or FromEnv")
+	}
+	return c.keys(), nil
 }
 
 // Encode returns id's text under the current key, or "" for the zero ID.
 func (c *Codec) Encode(id objectid.ID) string {
-	if id.IsZero() || !c.made() {
+	keys, err := c.loadKeys()
+	if id.IsZero() || err != nil {
 		return ""
 	}
 	// The block is encrypted in the place where its digits will go.
 	text := make([]byte, len(c.prefix)+digits)
 	number := text[copy(text, c.prefix):]
 	copy(number, id[:])
-	c.ciphers()[0].Encrypt(number, number)
+	keys[0].id.Encrypt(number, number)
 	base62.Encode(number, binary.BigEndian.Uint64(number), binary.BigEndian.Uint64(number[8:]))
 	return unsafe.String(&text[0], len(text)) // nothing else refers to text, so it need not be copied
 }
@@ -73,8 +90,9 @@ var blocks = sync.Pool{New: func() any { return new([aes.BlockSize]byte) }}
 // and then gives a random ID. So does one old text in 2^32, for each key ahead of
 // its own.
 func (c *Codec) Decode(s string) (objectid.ID, error) {
-	if !c.made() {
-		return objectid.ID{}, errors.New("opaque: the Codec was not made by New or FromEnv")
+	keys, err := c.loadKeys()
+	if err != nil {
+		return objectid.ID{}, err
 	}
 	number, ok := strings.CutPrefix(s, c.prefix)
 	if !ok || len(number) != digits {
@@ -86,18 +104,16 @@ func (c *Codec) Decode(s string) (objectid.ID, error) {
 	}
 	block := blocks.Get().(*[aes.BlockSize]byte)
 	defer blocks.Put(block)
-	for _, key := range c.ciphers() {
+	for _, k := range keys {
 		binary.BigEndian.PutUint64(block[:], high)
 		binary.BigEndian.PutUint64(block[8:], low)
-		key.Decrypt(block[:], block[:])
+		k.id.Decrypt(block[:], block[:])
 		if id := objectid.ID(block[:]); binary.BigEndian.Uint32(block[len(id):]) == 0 && !id.IsZero() {
 			return id, nil
 		}
 	}
 	return objectid.ID{}, fmt.Errorf("%w: it is mistyped, or was not made with the prefix %q and one of these keys", objectid.ErrInvalid, c.prefix)
 }
-
-func (c *Codec) made() bool { return c != nil && c.ciphers != nil }
 
 // refuse says what is wrong with the shape of s. That takes no key, so it gives
 // nothing away.

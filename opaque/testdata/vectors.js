@@ -1,4 +1,4 @@
-// An implementation of the opaque format that shares no code with the Go one.
+// An implementation of the opaque and sealed formats that shares no code with the Go one.
 // It prints the test vectors:
 //
 //	node vectors.js > vectors.json
@@ -63,4 +63,34 @@ const invalid = Object.entries({
   "the zero ID": encode("ord", key, "0".repeat(24)),
 }).map(([why, text]) => ({ prefix: "ord", key, text, why }));
 
-console.log(JSON.stringify({ command: "node vectors.js > vectors.json", valid, invalid }, null, 2));
+// seal returns the text for data in hex.
+function seal(prefix, key, data) {
+  const keys = Buffer.from(crypto.hkdfSync("sha256", Buffer.from(key, "hex"), "", "objectid sealed v1 " + prefix, 64));
+  const tag = crypto.createHmac("sha256", keys.subarray(0, 32)).update(data, "hex").digest().subarray(0, 16);
+  const body = crypto.createCipheriv("aes-256-ctr", keys.subarray(32), tag).update(data, "hex");
+  return Buffer.concat([tag, body]).toString("base64url");
+}
+
+const sealed = [];
+for (const [prefix, k] of [["cursor", key], ["u", otherKey]]) {
+  for (const data of ["", "00", id, "ff".repeat(16), id.repeat(6)]) sealed.push({ prefix, key: k, data, text: seal(prefix, k, data) });
+}
+
+// The text for 12 bytes ends in a character with four spare bits.
+const shut = seal("cursor", key, id);
+const next = (c) => String.fromCharCode(c.charCodeAt(0) + 1);
+const unopenable = Object.entries({
+  "empty": "",
+  "another prefix": seal("ord", key, id),
+  "another key": seal("cursor", otherKey, id),
+  "shorter than a tag": shut.slice(0, 20),
+  "cut short": shut.slice(0, 36),
+  "a changed tag": (shut[0] === "A" ? "B" : "A") + shut.slice(1),
+  "a changed body": shut.slice(0, 30) + (shut[30] === "A" ? "B" : "A") + shut.slice(31),
+  "spare bits set": shut.slice(0, -1) + next(shut.slice(-1)),
+  "padding": shut + "==",
+  "a line feed": shut + "\n",
+  "a carriage return": shut.slice(0, 8) + "\r" + shut.slice(8),
+}).map(([why, text]) => ({ prefix: "cursor", key, text, why }));
+
+console.log(JSON.stringify({ command: "node vectors.js > vectors.json", valid, invalid, sealed, unopenable }, null, 2));
