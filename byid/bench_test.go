@@ -64,3 +64,73 @@ func BenchmarkBatch(b *testing.B) {
 	b.Run("first", from(ids[0]))
 	b.Run("after-900000", from(ids[900_000]))
 }
+
+// sortedMillion returns a million rows, with an index on p.x and _id. The first 100,000
+// tie on p.x, as many more lack it, and the rest tie in tens.
+func sortedMillion(tb testing.TB) (*mongo.Collection, []objectid.ID) {
+	coll, ids := plainCollection(tb), history(tb, benchSize)
+	for start := 0; start < benchSize; start += 50_000 {
+		docs := make([]bson.M, 50_000)
+		for i := range docs {
+			n := start + i
+			docs[i] = bson.M{"_id": ids[n], "n": n, "p": bson.M{"y": n % 7}}
+			if n >= 200_000 {
+				docs[i]["p"] = bson.M{"x": n % 80_000, "y": n % 7}
+			} else if n < 100_000 {
+				docs[i]["p"] = bson.M{"x": 40_000, "y": n % 7}
+			}
+		}
+		_, err := coll.InsertMany(tb.Context(), docs)
+		require.NoError(tb, err)
+	}
+	addIndex(tb, coll, sortBy("p.x", "_id"), nil)
+	return coll, ids
+}
+
+// cursorsAt returns the cursors that lead on and back from the row at a depth.
+func cursorsAt(tb testing.TB, coll *mongo.Collection, q byid.PageQuery, depth int) (next, previous string) {
+	var rows []struct {
+		ID objectid.ID `bson:"_id"`
+	}
+	cursor, err := coll.Find(tb.Context(), bson.M{}, options.Find().SetSort(q.Sort).SetSkip(int64(depth)).SetLimit(2))
+	require.NoError(tb, err)
+	require.NoError(tb, cursor.All(tb.Context(), &rows))
+	// A cursor is not bound to its filter, so a list of two rows can supply it.
+	q.Limit, q.Filter = 1, bson.M{"_id": bson.M{"$in": bson.A{rows[0].ID, rows[1].ID}}}
+	next = paginate(tb, coll, q, "").Next
+	return next, paginate(tb, coll, q, next).Previous
+}
+
+// BenchmarkPage reads 20 rows at a depth of 90,000, among rows that tie in tens.
+func BenchmarkPage(b *testing.B) {
+	const depth = 90_000
+	coll, ids := sortedMillion(b)
+	q := byid.PageQuery{Sort: sortBy("-p.x", "-_id"), Limit: 20, Sealer: sealer(b, "cursor", 1)}
+	b.Run("skip", func(b *testing.B) {
+		for b.Loop() {
+			var rows []row
+			cursor, err := coll.Find(b.Context(), bson.M{}, options.Find().SetSort(q.Sort).SetSkip(depth).SetLimit(20))
+			require.NoError(b, err)
+			require.NoError(b, cursor.All(b.Context(), &rows))
+			require.Len(b, rows, 20)
+		}
+	})
+	paginating := func(q byid.PageQuery) func(*testing.B) {
+		next, _ := cursorsAt(b, coll, q, depth)
+		return func(b *testing.B) {
+			for b.Loop() {
+				require.Len(b, paginate(b, coll, q, next).Items, 20)
+			}
+		}
+	}
+	b.Run("Paginate", paginating(q))
+	q.Sort = sortBy("_id")
+	b.Run("Paginate-by-_id", paginating(q))
+	b.Run("List", func(b *testing.B) {
+		for b.Loop() {
+			rows, _, err := byid.List[row](b.Context(), coll, objectid.All(), byid.Query{After: ids[depth], Limit: 20})
+			require.NoError(b, err)
+			require.Len(b, rows, 20)
+		}
+	})
+}

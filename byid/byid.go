@@ -2,6 +2,7 @@
 // order of creation. It uses version 2 of the MongoDB driver, and only reads.
 //
 //   - [List] returns one page of a list, forward or back from a cursor.
+//   - [Paginate] does the same in any order, with cursors that give nothing away.
 //   - [Partition] cuts a range into parts with equal numbers of documents, to
 //     work on in parallel.
 //   - [Batches] walks a range in steps of a given size.
@@ -9,9 +10,10 @@
 // For a purge, a backfill or an export that keeps its own progress, see package
 // [github.com/objectid/objectid/byid/job].
 //
-// All three rely on the _id index, or on a collection that is clustered by _id.
-// A time series collection has neither, so each of their queries would scan it.
-// No range holds the zero ID, so none of them meets a document with that _id.
+// List, Partition and Batches rely on the _id index, or on a collection that is
+// clustered by _id. A time series collection has neither, so each of their queries
+// would scan it. No range holds the zero ID, so none of them meets a document with
+// that _id.
 package byid
 
 import (

@@ -16,6 +16,23 @@ import (
 
 const maxLimit = 10_000
 
+// ErrBadQuery is matched by the errors of [List] and [Paginate] for what a client
+// got wrong: a limit or a cursor. Their text is fit to show to that client.
+var ErrBadQuery = errors.New("byid: bad query")
+
+type badQueryError struct{ error }
+
+func (e badQueryError) Unwrap() []error { return []error{ErrBadQuery, e.error} }
+
+func badQueryf(format string, args ...any) error { return badQueryError{fmt.Errorf(format, args...)} }
+
+func checkLimit(field string, limit int) error {
+	if limit < 1 || limit > maxLimit {
+		return badQueryf("byid: %s is %d, want 1 to %d", field, limit, maxLimit)
+	}
+	return nil
+}
+
 // A Query chooses one page of a list.
 type Query struct {
 	// Filter is a filter for Find, which items must match as well as the range.
@@ -44,8 +61,8 @@ type Query struct {
 // Before to the first item's. A deep page costs no more than the first.
 //
 // A document whose _id is not an ObjectId is in no range, and is left out with no
-// error. The cursor is an _id, so documents that share one may be skipped. That can
-// happen across shards, in a view and in a time series.
+// error; [Paginate] takes every type. The cursor is an _id, so documents that share
+// one may be skipped. That can happen across shards, in a view and in a time series.
 func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, q Query) (items []T, more bool, err error) {
 	if coll == nil {
 		return []T{}, false, errNilCollection
@@ -55,11 +72,13 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 		return []T{}, false, err
 	}
 	// One more than a page shows whether another follows.
-	cursor, err := coll.Find(ctx, filter, options.Find().SetSort(order.Sort()).SetLimit(int64(q.Limit)+1).SetBatchSize(int32(q.Limit)+1))
-	if err == nil {
-		items, more, err = readPage[T](ctx, cursor, q.Limit)
-		err = errors.Join(err, cursor.Close(ctx))
-	}
+	items = []T{}
+	err = find(ctx, coll, filter, options.Find().SetSort(order.Sort()), q.Limit+1, func(cursor *mongo.Cursor) error {
+		if more = len(items) == q.Limit; more {
+			return nil
+		}
+		return appendDecoded(&items, cursor)
+	})
 	if err != nil {
 		return []T{}, false, fmt.Errorf("byid: listing: %w", err)
 	}
@@ -69,31 +88,35 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 	return items, more, nil
 }
 
-// readPage decodes up to limit documents, and reports whether another follows.
-func readPage[T any](ctx context.Context, cursor *mongo.Cursor, limit int) (items []T, more bool, err error) {
-	items = make([]T, 0, min(limit, cursor.RemainingBatchLength()))
-	for cursor.Next(ctx) {
-		if len(items) == limit {
-			return items, true, nil
-		}
-		var item T
-		if err := cursor.Decode(&item); err != nil {
-			return nil, false, err
-		}
-		items = append(items, item)
+// find calls f for each of the first n documents that a query finds, until f fails.
+func find(ctx context.Context, coll *mongo.Collection, filter bson.D, opts *options.FindOptionsBuilder, n int, f func(*mongo.Cursor) error) error {
+	cursor, err := coll.Find(ctx, filter, opts.SetLimit(int64(n)).SetBatchSize(int32(n)))
+	if err != nil {
+		return err
 	}
-	return items, false, cursor.Err()
+	for err == nil && cursor.Next(ctx) {
+		err = f(cursor)
+	}
+	return errors.Join(err, cursor.Err(), cursor.Close(ctx))
+}
+
+// appendDecoded adds the cursor's document to items.
+func appendDecoded[T any](items *[]T, cursor *mongo.Cursor) error {
+	var item T
+	err := cursor.Decode(&item)
+	*items = append(slices.Grow(*items, 1+cursor.RemainingBatchLength()), item)
+	return err
 }
 
 // plan returns the filter and the order that read q's page outward from its cursor.
 func (q Query) plan(r objectid.Range) (bson.D, idindex.Order, error) {
-	if q.Limit < 1 || q.Limit > maxLimit {
-		return nil, 0, fmt.Errorf("byid: Query.Limit is %d, want 1 to %d", q.Limit, maxLimit)
+	if err := checkLimit("Query.Limit", q.Limit); err != nil {
+		return nil, 0, err
 	}
 	cursor, rising := q.After, !q.NewestFirst
 	if !q.Before.IsZero() {
 		if !q.After.IsZero() {
-			return nil, 0, errors.New("byid: Query.After and Query.Before are both set, want at most one")
+			return nil, 0, badQueryf("byid: Query.After and Query.Before are both set, want at most one")
 		}
 		cursor, rising = q.Before, !rising
 	}
