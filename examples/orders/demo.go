@@ -32,9 +32,11 @@ func demo(ctx context.Context, base string, out io.Writer) error {
 	query := "/orders?from=" + from.Format(time.RFC3339) + "&to=" + from.Add(time.Hour).Format(time.RFC3339) + "&limit=2"
 	var first, second page
 	c.decode(c.call(ctx, http.MethodGet, query, "", http.StatusOK), &first)
-	c.decode(c.call(ctx, http.MethodGet, query+"&after="+first.Next.String(), "", http.StatusOK), &second)
-	c.call(ctx, http.MethodGet, query+"&before="+second.Previous.String(), "", http.StatusOK)
+	c.decode(c.call(ctx, http.MethodGet, query+"&after="+first.Next, "", http.StatusOK), &second)
+	c.call(ctx, http.MethodGet, query+"&before="+second.Previous, "", http.StatusOK)
 	c.call(ctx, http.MethodGet, "/orders?order=newest&limit=1", "", http.StatusOK)
+	c.decode(c.call(ctx, http.MethodGet, "/orders?sort=item&limit=2", "", http.StatusOK), &first)
+	c.call(ctx, http.MethodGet, "/orders?sort=item&limit=2&after="+first.Next, "", http.StatusOK)
 
 	c.call(ctx, http.MethodGet, "/orders/hello-world!", "", http.StatusBadRequest)
 	c.call(ctx, http.MethodGet, "/orders?from=yesterday", "", http.StatusBadRequest)

@@ -47,7 +47,10 @@ func main() {
 // run serves on addr until ctx ends or, if addr is empty, runs the demo.
 func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error) {
 	log := slog.New(slog.NewTextHandler(stderr, nil))
-	if orderIDs, err = newOrderCodec(log); err != nil {
+	if orderIDs, err = newCodec("ord", log); err != nil {
+		return err
+	}
+	if cursors, err = newCodec("cursor", log); err != nil {
 		return err
 	}
 	mongod, err := devserver.Mongo(ctx)
@@ -93,16 +96,16 @@ func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error)
 	}
 }
 
-// newOrderCodec takes its keys from OBJECTID_KEYS. Since this is a demonstration, it
+// newCodec takes its keys from OBJECTID_KEYS. Since this is a demonstration, it
 // makes do without them; a real service would fail.
-func newOrderCodec(log *slog.Logger) (*opaque.Codec, error) {
+func newCodec(prefix string, log *slog.Logger) (*opaque.Codec, error) {
 	if os.Getenv("OBJECTID_KEYS") != "" {
-		return opaque.FromEnv("ord")
+		return opaque.FromEnv(prefix)
 	}
 	log.Warn("OBJECTID_KEYS is not set, so a key was made for this run; its order IDs will not work in another")
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // never fails
-	return opaque.New("ord", key)
+	return opaque.New(prefix, key)
 }
 
 // newServer returns a server that hangs up on a client that takes longer than

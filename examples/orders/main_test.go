@@ -23,6 +23,7 @@ import (
 
 func TestMain(m *testing.M) {
 	orderIDs, _ = opaque.New("ord", make([]byte, 32))
+	cursors, _ = opaque.New("cursor", make([]byte, 32))
 	servertest.Main(m)
 }
 
@@ -75,23 +76,24 @@ func TestPagesCoverTheRange(t *testing.T) {
 	require.NoError(t, err)
 
 	want := all[1:7]
-	for _, direction := range []string{"oldest", "newest"} {
+	for _, direction := range []string{"order=oldest", "order=newest", "sort=quantity", "sort=-quantity", "sort=item"} {
 		get := func(cursor string) (p page) {
-			w := request(h, "GET", "/orders?from=2024-03-02&to=2024-03-08T01:00:00+01:00&limit=2&order="+direction+"&"+cursor, nil)
+			w := request(h, "GET", "/orders?from=2024-03-02&to=2024-03-08T01:00:00+01:00&limit=2&"+direction+"&"+cursor, nil)
 			require.Equal(t, http.StatusOK, w.Code, w.Body)
 			require.NoError(t, json.Unmarshal(w.Body.Bytes(), &p))
 			return p
 		}
 		pages := []page{get("")}
-		for last := pages[0]; !last.Next.IsZero(); pages = append(pages, last) {
-			last = get("after=" + last.Next.String())
+		for last := pages[0]; last.Next != ""; pages = append(pages, last) {
+			last = get("after=" + last.Next)
 		}
 		require.Len(t, pages, 3)
 		require.Zero(t, pages[0].Previous)
+		require.Equal(t, strings.HasPrefix(direction, "order"), pages[0].Next == want[1].ID.String())
 		for i, p := range pages {
 			require.Equal(t, want[2*i:2*i+2], p.Orders)
 			if i > 0 {
-				require.Equal(t, pages[i-1], get("before="+p.Previous.String()))
+				require.Equal(t, pages[i-1], get("before="+p.Previous))
 			}
 		}
 		slices.Reverse(want)
@@ -109,6 +111,11 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 		{"GET", "/orders?from=%zz", "", "query: "},
 		{"GET", "/orders?from=2024-03-02&to=2024-03-01", "", "from is after to"},
 		{"GET", "/orders?limit=0", "", "limit: "},
+		{"GET", "/orders?limit=101", "", "limit: "},
+		{"GET", "/orders?sort=secret", "", "sort: "},
+		{"GET", "/orders?sort=item&order=newest", "", "sort: "},
+		{"GET", "/orders?sort=item&after=abc", "", "the cursor is altered"},
+		{"GET", "/orders?after=a&before=b", "", "not both"},
 		{"GET", "/orders?order=up", "", "order: "},
 		{"POST", "/orders", `{"quantity":` + strings.Repeat("9", 60_000) + `}`, "cannot unmarshal number"},
 		{"POST", "/orders", `{"item":"cup"}`, "quantity: "},

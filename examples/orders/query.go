@@ -2,72 +2,81 @@ package main
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
 )
 
-// parseQuery reads the parameters of a list, which are all optional: from and to,
-// after or before, limit, and order=newest.
-func parseQuery(raw string) (created objectid.Range, q byid.Query, err error) {
-	values, err := url.ParseQuery(raw)
-	if err != nil {
-		return created, q, fmt.Errorf("query: %w", err)
-	}
-	if created, err = parseCreated(values); err != nil {
-		return created, q, err
-	}
-	q, err = parsePage(values)
-	return created, q, err
+// sorts are the values of ?sort=. A large collection needs the indexes
+// {item: 1, _id: 1} and {quantity: 1, _id: 1} for them.
+var sorts = map[string]bson.D{
+	"item": {{Key: "item", Value: 1}}, "quantity": {{Key: "quantity", Value: 1}},
+	"-item": {{Key: "item", Value: -1}}, "-quantity": {{Key: "quantity", Value: -1}},
 }
 
-func parsePage(values url.Values) (q byid.Query, err error) {
-	if q.After, err = parseCursor(values, "after"); err != nil {
-		return q, err
-	}
-	if q.Before, err = parseCursor(values, "before"); err != nil {
-		return q, err
-	}
-	if !q.After.IsZero() && !q.Before.IsZero() {
-		return q, errors.New("give after or before, not both")
-	}
-	limit := cmp.Or(values.Get("limit"), strconv.Itoa(maxPage))
-	if q.Limit, err = strconv.Atoi(limit); err != nil || q.Limit < 1 || q.Limit > maxPage {
-		return q, fmt.Errorf("limit: %.40q is not from 1 to %d", limit, maxPage)
-	}
-	direction := cmp.Or(values.Get("order"), "oldest")
-	if q.NewestFirst = direction == "newest"; !q.NewestFirst && direction != "oldest" {
-		return q, fmt.Errorf("order: %.40q is not oldest or newest", direction)
-	}
-	return q, nil
+// badf returns an error that matches byid.ErrBadQuery. The %.0w wraps that without printing it.
+func badf(format string, args ...any) error {
+	return fmt.Errorf("%.0w%w", byid.ErrBadQuery, fmt.Errorf(format, args...))
 }
 
-func parseCursor(values url.Values, name string) (objectid.ID, error) {
-	var id orderID
-	if err := id.UnmarshalParam(values.Get(name)); err != nil {
-		return objectid.ID{}, fmt.Errorf("%s: %w", name, err)
+// listOrders answers a query whose parameters are all optional: from and to, after
+// or before, limit, and order=newest or sort.
+func listOrders(ctx context.Context, orders *mongo.Collection, query string) (page, error) {
+	v, queryErr := url.ParseQuery(query)
+	from, fromErr := parseTime(v, "from", time.Time{})
+	to, toErr := parseTime(v, "to", time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC))
+	limit, _ := strconv.Atoi(cmp.Or(v.Get("limit"), strconv.Itoa(maxPage)))
+	after, before, direction, sort := v.Get("after"), v.Get("before"), v.Get("order"), v.Get("sort")
+	switch {
+	case queryErr != nil:
+		return page{}, badf("query: %w", queryErr)
+	case fromErr != nil || toErr != nil:
+		return page{}, cmp.Or(fromErr, toErr)
+	case to.Before(from):
+		return page{}, badf("from is after to")
+	case after != "" && before != "":
+		return page{}, badf("give after or before, not both")
+	case limit < 1 || limit > maxPage:
+		return page{}, badf("limit: %.40q is not from 1 to %d", v.Get("limit"), maxPage)
+	case direction != "" && direction != "oldest" && direction != "newest":
+		return page{}, badf("order: %.40q is not oldest or newest", direction)
+	case sort == "":
+		return listByID(ctx, orders, objectid.Between(from, to), after, before, byid.Query{Limit: limit, NewestFirst: direction == "newest"})
+	case sorts[sort] == nil || direction != "":
+		return page{}, badf("sort: want item, -item, quantity or -quantity, and no order")
 	}
-	return objectid.ID(id), nil
+	p, err := byid.Paginate[order](ctx, orders, byid.PageQuery{
+		Filter: bson.M{"_id": objectid.Between(from, to)}, Sort: sorts[sort], Cursor: cmp.Or(after, before), Limit: limit, Sealer: cursors,
+	})
+	return page{p.Items, p.Previous, p.Next}, err
 }
-func parseCreated(values url.Values) (objectid.Range, error) {
-	from, err := parseTime(values, "from", time.Time{})
-	if err != nil {
-		return objectid.Range{}, err
+
+// listByID lists in order of creation, where any order's ID is a cursor.
+func listByID(ctx context.Context, orders *mongo.Collection, created objectid.Range, after, before string, q byid.Query) (p page, err error) {
+	if err := (*orderID)(&q.After).UnmarshalParam(after); err != nil {
+		return p, badf("after: %w", err)
 	}
-	to, err := parseTime(values, "to", time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC))
-	if err != nil {
-		return objectid.Range{}, err
+	if err := (*orderID)(&q.Before).UnmarshalParam(before); err != nil {
+		return p, badf("before: %w", err)
 	}
-	if to.Before(from) {
-		return objectid.Range{}, errors.New("from is after to")
+	var more bool // in the direction that was read; in the other lies the cursor's page
+	p.Orders, more, err = byid.List[order](ctx, orders, created, q)
+	if len(p.Orders) > 0 && (after != "" || before != "" && more) {
+		p.Previous = p.Orders[0].ID.String()
 	}
-	return objectid.Between(from, to), nil
+	if len(p.Orders) > 0 && (before != "" || more) {
+		p.Next = p.Orders[len(p.Orders)-1].ID.String()
+	}
+	return p, err
 }
 
 func parseTime(values url.Values, name string, absent time.Time) (time.Time, error) {
@@ -81,5 +90,5 @@ func parseTime(values url.Values, name string, absent time.Time) (time.Time, err
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%s: %.40q is not a date like 2024-03-01 or 2024-03-01T12:00:00Z", name, s)
+	return time.Time{}, badf("%s: %.40q is not a date like 2024-03-01 or 2024-03-01T12:00:00Z", name, s)
 }

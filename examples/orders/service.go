@@ -26,8 +26,9 @@ const (
 	maxBody = 1 << 16
 )
 
-// orderIDs makes an order's ID opaque outside the service. It is set at start-up.
-var orderIDs *opaque.Codec
+// These make an order's ID and a list's cursor opaque outside the service. They are
+// set at start-up.
+var orderIDs, cursors *opaque.Codec
 
 // An orderID is an ObjectId in MongoDB, and "ord_…" in JSON, URLs and logs.
 type orderID = typed.ID[order]
@@ -48,8 +49,8 @@ type order struct {
 // seconds in the past: see docs/ranges.md.
 type page struct {
 	Orders   []order `json:"orders"`
-	Previous orderID `json:"previous,omitzero"` // pass as ?before= for the previous page
-	Next     orderID `json:"next,omitzero"`     // pass as ?after= for the next page
+	Previous string  `json:"previous,omitzero"` // pass as ?before= for the previous page
+	Next     string  `json:"next,omitzero"`     // pass as ?after= for the next page
 }
 
 type service struct {
@@ -136,30 +137,14 @@ func (s *service) get(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *service) list(w http.ResponseWriter, r *http.Request) {
-	created, q, err := parseQuery(r.URL.RawQuery)
-	if err != nil {
+	switch p, err := listOrders(r.Context(), s.orders, r.URL.RawQuery); {
+	case errors.Is(err, byid.ErrBadQuery):
 		s.fail(w, r, http.StatusBadRequest, err)
-		return
-	}
-	orders, more, err := byid.List[order](r.Context(), s.orders, created, q)
-	if err != nil {
+	case err != nil:
 		s.fail(w, r, http.StatusInternalServerError, err)
-		return
+	default:
+		s.reply(w, r, http.StatusOK, p)
 	}
-	// The query tells only whether more orders follow in the direction it read. In
-	// the other direction lies the page that its cursor came from.
-	hasPrevious, hasNext := !q.After.IsZero(), more
-	if !q.Before.IsZero() {
-		hasPrevious, hasNext = more, true
-	}
-	p := page{Orders: orders}
-	if len(orders) > 0 && hasPrevious {
-		p.Previous = orders[0].ID
-	}
-	if len(orders) > 0 && hasNext {
-		p.Next = orders[len(orders)-1].ID
-	}
-	s.reply(w, r, http.StatusOK, p)
 }
 
 func (s *service) fail(w http.ResponseWriter, r *http.Request, status int, err error) {

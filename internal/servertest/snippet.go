@@ -58,6 +58,7 @@ var (
 	from, to         time.Time
 	id               = objectid.New()
 	mux              http.Handler
+	cursors, _       = opaque.New("cursor", make([]byte, 32))
 )
 
 func main() {
@@ -80,7 +81,7 @@ return nil
 
 // snippetImports are the packages that such a snippet may use.
 var snippetImports = []string{
-	"context", "errors", "flag", "fmt", "log/slog", "net/http", "os", "time",
+	"context", "encoding/json", "errors", "flag", "fmt", "log/slog", "net/http", "os", "time",
 	"github.com/go-zookeeper/zk", "github.com/prometheus/client_golang/prometheus",
 	"go.mongodb.org/mongo-driver/v2/bson", "go.mongodb.org/mongo-driver/v2/mongo", "go.mongodb.org/mongo-driver/v2/mongo/options",
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref", "go.mongodb.org/mongo-driver/v2/mongo/writeconcern",
