@@ -88,8 +88,7 @@ type counter struct {
 }
 
 // newCounter returns a counter that starts at random in the lower half of its
-// range, which keeps apart two processes that share an identity. It skips 0 so
-// as never to make the zero ID.
+// range, which keeps apart two processes that share an identity.
 func newCounter(id identity, limit uint64) *counter {
 	return &counter{identity: id, limit: limit, first: 1 + randomBelow(limit/2-1)}
 }
@@ -115,6 +114,9 @@ func (c *counter) open(second int64, spare bool) *run {
 			c.first = start
 		}
 		second = max(second, c.last.second)
+	}
+	if second == 0 && c.identity == 0 {
+		start = max(start, 1) // 0 would be the zero ID
 	}
 	c.last = &run{second: second, base: c.identity.tail(0), start: start, limit: c.limit, spare: spare}
 	c.last.next.Store(start)

@@ -23,6 +23,7 @@ type config struct {
 	shards   int
 	cached   bool
 	now      func() time.Time
+	first    *uint32
 	registry *registry
 	seed     *seed
 }
@@ -122,6 +123,19 @@ func WithClock(now func() time.Time) Option {
 	}
 }
 
+// WithCounter sets the counter of the first ID, from 0 to 0xFFFFFF, which is otherwise
+// random. It needs [WithClock]. With [WithMachineID] and [WithProcessID] too, a test gets
+// the same IDs on every run, unless a fault makes the generator take a spare identity.
+func WithCounter(first uint32) Option {
+	return func(c *config) error {
+		if first > maxCounter {
+			return fmt.Errorf("objectid: WithCounter(%#x): the counter is above %#x", first, maxCounter)
+		}
+		c.first = &first
+		return nil
+	}
+}
+
 // chooseMachine records that the named option has set the machine field. It fails
 // if another option already has.
 func (c *config) chooseMachine(name string) error {
@@ -137,6 +151,12 @@ func newConfig(opts []Option) (*config, error) {
 	c := &config{maxDrift: 5 * time.Second, shards: 1, registry: systemRegistry, seed: currentSeed()}
 	if err := option.Apply("objectid", c, opts); err != nil {
 		return nil, err
+	}
+	if c.first != nil {
+		if c.now == nil {
+			return nil, errors.New("objectid: WithCounter needs WithClock: on the system clock, a restart would repeat IDs")
+		}
+		c.registry.first = c.first
 	}
 	if c.machineBy != "" {
 		return c, nil

@@ -14,6 +14,7 @@ import (
 // counter, since a generator made later must not repeat what that handed out.
 type registry struct {
 	limit    uint64   // of its counters
+	first    *uint32  // where they start, or nil for at random
 	sources  sync.Map // of *source by sourceKey
 	counters sync.Map // of *counter by identity
 }
@@ -47,7 +48,11 @@ func (r *registry) source(key sourceKey) *source {
 func (r *registry) counter(id identity) *counter {
 	c, ok := r.counters.Load(id)
 	if !ok {
-		c, _ = r.counters.LoadOrStore(id, newCounter(id, r.limit))
+		fresh := newCounter(id, r.limit)
+		if r.first != nil {
+			fresh.first = uint64(*r.first)
+		}
+		c, _ = r.counters.LoadOrStore(id, fresh)
 	}
 	return c.(*counter)
 }
