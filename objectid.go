@@ -26,6 +26,10 @@ var (
 	// ErrInvalid is matched by every failure to read an ID.
 	ErrInvalid = invalid.Err
 
+	// ErrZero reports a zero ID that was about to be sent to MongoDB, by a client on
+	// which RefuseZero of package mongov2 or mongov1 is in force.
+	ErrZero = errors.New("objectid: refusing to write the zero ID")
+
 	// ErrTimeRange reports a time that an ID cannot hold. For an [ID], that is
 	// one before 1970 or after 2106-02-07T06:28:15Z.
 	ErrTimeRange = errors.New("objectid: time out of range")

@@ -2,11 +2,13 @@ package mongov1
 
 import (
 	"reflect"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/bson"
 	"go.mongodb.org/mongo-driver/bson/bsoncodec"
 	"go.mongodb.org/mongo-driver/bson/bsonrw"
 
+	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/bsonvalue"
 	"github.com/objectid/objectid/internal/idvalue"
 )
@@ -30,7 +32,12 @@ type (
 func (e *listEncoder) EncodeValue(ec bsoncodec.EncodeContext, vw bsonrw.ValueWriter, val reflect.Value) error {
 	if idvalue.IsList(val) && !val.IsNil() {
 		w, binary := vw.(bytesWriter)
-		if encoder, _ := ec.LookupEncoder(idvalue.Type); binary && encoder == (idCodec{}) {
+		encoder, _ := ec.LookupEncoder(idvalue.Type)
+		// A list that has to be refused goes element by element, so that the guard does it.
+		if g, ok := encoder.(*zeroingGuard); ok && !slices.Contains(idvalue.List(val), objectid.ID{}) {
+			encoder = g.next
+		}
+		if binary && encoder == (idCodec{}) {
 			return w.WriteValueBytes(bson.TypeArray, bsonvalue.EncodeIDs(idvalue.List(val)))
 		}
 	}

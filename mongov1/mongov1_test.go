@@ -2,6 +2,7 @@ package mongov1_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -139,4 +140,22 @@ func TestAMarshalBeforeRegisterSpoilsOnlyWrappers(t *testing.T) {
 	require.NoError(t, decode(t, r, bsonrw.NewBSONDocumentReader(data), &got))
 	require.Equal(t, want, got)
 	require.ErrorContains(t, decode(t, r, bsonrw.NewBSONDocumentReader(data), new(wrapped)), "cannot decode objectID")
+}
+
+func TestRefuseZeroChangesNothingElse(t *testing.T) {
+	lax, strict, refused := bson.NewRegistry(), bson.NewRegistry(), 0
+	mongov1.Register(lax)
+	mongov1.Register(strict)
+	mongov1.RefuseZero(strict)
+	for _, doc := range codectest.Documents(primitive.Undefined{}) {
+		data, _ := encode(t, lax, doc, false, noOption)
+		if _, err := encode(t, strict, doc, false, noOption); errors.Is(err, objectid.ErrZero) {
+			require.Contains(t, bson.Raw(data).String(), objectid.ID{}.String())
+			refused++
+		} else {
+			require.NotContains(t, bson.Raw(data).String(), objectid.ID{}.String())
+			require.Equal(t, results(t, lax, doc), results(t, strict, doc), "%#v", doc)
+		}
+	}
+	require.Positive(t, refused)
 }

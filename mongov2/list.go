@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -30,7 +31,13 @@ type listCodec struct{ next codec }
 
 func (c *listCodec) EncodeValue(ec bson.EncodeContext, vw bson.ValueWriter, val reflect.Value) error {
 	if idvalue.MayBeList(val) && val.Len() > shortList && reflect.TypeOf(vw) == binaryWriter {
-		if ids, ok := listedIDs(ec, val); ok {
+		encoder, _ := ec.LookupEncoder(val.Type().Elem())
+		guard, guarded := encoder.(*zeroGuard)
+		if guarded {
+			encoder = guard.next
+		}
+		// A list that has to be refused goes element by element, so that the guard does it.
+		if ids, ok := listedIDs(encoder, val); ok && (!guarded || !slices.Contains(ids, objectid.ID{})) {
 			array := marshaled{bsonvalue.Array, bsonvalue.EncodeIDs(ids)}
 			return builtin().encoder.EncodeValue(ec, vw, reflect.ValueOf(array))
 		}
@@ -38,10 +45,9 @@ func (c *listCodec) EncodeValue(ec bson.EncodeContext, vw bson.ValueWriter, val 
 	return c.next.encoder.EncodeValue(ec, vw, val)
 }
 
-// listedIDs returns the ObjectId that each element of list is stored as, and false
-// if any is stored in another way.
-func listedIDs(ec bson.EncodeContext, list reflect.Value) ([]objectid.ID, bool) {
-	encoder, _ := ec.LookupEncoder(list.Type().Elem())
+// listedIDs returns the ObjectId that encoder stores for each element of list, and
+// false if it stores any in another way.
+func listedIDs(encoder bson.ValueEncoder, list reflect.Value) ([]objectid.ID, bool) {
 	if encoder == (idCodec{}) && idvalue.IsList(list) {
 		return idvalue.List(list), true
 	}

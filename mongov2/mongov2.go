@@ -5,6 +5,9 @@
 // It is optional and changes no result. Without it, the driver searches an ID's
 // methods by reflection for every value, and a long list of IDs takes several
 // times as long as with the driver's own type.
+//
+// [StrictOptions] also refuses to write a zero ID, and is the one to choose for a new
+// program.
 package mongov2
 
 import (

@@ -2,6 +2,7 @@ package mongov2_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -113,4 +114,19 @@ func TestACorruptListIsAnError(t *testing.T) {
 		require.Error(t, decode(r, reader(data), &got), "%q", length)
 		require.Nil(t, got.List)
 	}
+}
+
+func TestRefuseZeroChangesNothingElse(t *testing.T) {
+	lax, strict, refused := mongov2.Options().Registry, mongov2.StrictOptions().Registry, 0
+	for _, doc := range codectest.Documents(bson.Undefined{}) {
+		data, _ := encode(lax, doc)
+		if _, err := encode(strict, doc); errors.Is(err, objectid.ErrZero) {
+			require.Contains(t, bson.Raw(data).String(), objectid.ID{}.String())
+			refused++
+		} else {
+			require.NotContains(t, bson.Raw(data).String(), objectid.ID{}.String())
+			require.Equal(t, results(t, lax, doc), results(t, strict, doc), "%#v", doc)
+		}
+	}
+	require.Positive(t, refused)
 }

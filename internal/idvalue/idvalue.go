@@ -3,6 +3,7 @@
 package idvalue
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/objectid/objectid"
@@ -76,4 +77,20 @@ func Methods[I ID](val reflect.Value) (methods I, ok bool) {
 	}
 	methods, ok = val.Interface().(I)
 	return methods, ok
+}
+
+// MayBeZero reports false if val is, or points to, a value of an ID's size that is set.
+// That spares nearly every ID a closer look.
+func MayBeZero(val reflect.Value) bool {
+	if !val.IsValid() {
+		return false
+	}
+	val = reflect.Indirect(val)
+	return val.IsValid() && (val.Type().Size() != Type.Size() || val.IsZero())
+}
+
+// ZeroError returns the error for a value of type t that would be written as the zero ID.
+func ZeroError(t reflect.Type) error {
+	return fmt.Errorf("%w: a %v is unset; assign it, check the error from parsing it, "+
+		"or if it is optional, tag it omitempty or make it a nil pointer", objectid.ErrZero, t)
 }
