@@ -14,7 +14,7 @@ DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/v1hook byid
 # The second command runs what the race detector would distort or slow too much.
 test:
 	go test -race ./...
-	go test -run 'Allocat|RealSize|Fork' . ./opaque
+	go test -run 'Allocat|RealSize|Fork' . ./opaque ./typed
 	go test -C lease/etcdstore ./...
 
 # The modules that take long to build. The last command also runs the MongoDB tests

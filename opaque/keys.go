@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/objectid/objectid/internal/option"
 )
 
 const (
@@ -21,26 +23,39 @@ const (
 // New returns the codec for a prefix, which is a lower-case letter and up to 15 more
 // lower-case letters or digits. It encodes with key, and decodes with key or any of
 // oldKeys. Each key is 32 random bytes, and there may be 8 in all. One set of keys
-// can serve every prefix.
+// can serve every prefix, and a [Keyring] arranges that.
 func New(prefix string, key []byte, oldKeys ...[]byte) (*Codec, error) {
-	if err := checkPrefix(prefix); err != nil {
+	var k Keyring
+	c, err := k.add(prefix)
+	if err == nil {
+		err = k.SetKeys(key, oldKeys...)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if n := 1 + len(oldKeys); n > maxKeys {
-		return nil, fmt.Errorf("opaque: there are %d keys, want at most %d", n, maxKeys)
-	}
-	var keys []derivedKey
-	for i, secret := range append([][]byte{key}, oldKeys...) {
-		if len(secret) != keyLen {
-			return nil, fmt.Errorf("opaque: key %d has %d bytes, want %d random bytes", i+1, len(secret), keyLen)
+	return c, nil
+}
+
+func unkeyedCodec(prefix string) *Codec {
+	keys := new(keyList)
+	return &Codec{prefix + "_", keys, option.NewReadiness(func() error {
+		if keys.Load() == nil {
+			return errNoKeys
 		}
-		k, err := derive(secret, prefix)
-		if err != nil {
-			return nil, fmt.Errorf("opaque: %w", err)
+		return nil
+	})}
+}
+
+// setKeys derives c's keys from secrets, which have been checked.
+func (c *Codec) setKeys(secrets [][]byte) (err error) {
+	keys := make([]derivedKey, len(secrets))
+	for i, secret := range secrets {
+		if keys[i], err = derive(secret, strings.TrimSuffix(c.prefix, "_")); err != nil {
+			return fmt.Errorf("opaque: %w", err)
 		}
-		keys = append(keys, k)
 	}
-	return &Codec{prefix + "_", func() []derivedKey { return keys }}, nil
+	c.keys.Store(&keys)
+	return nil
 }
 
 // A derivedKey is what one key gives for one prefix.
@@ -66,6 +81,14 @@ func derive(secret []byte, prefix string) (k derivedKey, err error) {
 // in hex and separated by commas, with the current one first. The command
 // "objectid opaque keygen" makes one.
 func FromEnv(prefix string) (*Codec, error) {
+	keys, err := keysFromEnv()
+	if err != nil {
+		return nil, err
+	}
+	return New(prefix, keys[0], keys[1:]...)
+}
+
+func keysFromEnv() ([][]byte, error) {
 	const want = `want keys of 64 hex digits, separated by commas, the current one first; "objectid opaque keygen" makes one`
 	value := strings.TrimSpace(os.Getenv(keysEnv))
 	if value == "" {
@@ -86,7 +109,7 @@ func FromEnv(prefix string) (*Codec, error) {
 		}
 		keys = append(keys, key)
 	}
-	return New(prefix, keys[0], keys[1:]...)
+	return keys, nil
 }
 
 func checkPrefix(prefix string) error {

@@ -34,11 +34,13 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/base62"
 	"github.com/objectid/objectid/internal/invalid"
+	"github.com/objectid/objectid/internal/option"
 )
 
 const (
@@ -46,25 +48,43 @@ const (
 	digits    = 22 // of base 62, which hold a block's 128 bits
 )
 
-// A Codec encodes and decodes the IDs of one prefix. Get one from [New] or
-// [FromEnv]. It is safe for concurrent use, and printing it shows no key.
+// A Codec encodes and decodes the IDs of one prefix. Get one from a [Keyring], [New]
+// or [FromEnv]. It is safe for concurrent use, and printing it shows no key.
 type Codec struct {
 	prefix string // with its "_"
 
-	// keys returns the keys, the current one first. It is a function because fmt can
-	// print the inside of any other kind of field.
-	keys func() []derivedKey
+	keys *keyList
+
+	readiness // tells package typed whether there are keys, also through a type that embeds a Codec
 }
+
+// A keyList has the current key first. Package fmt cannot see through an atomic.Pointer.
+type keyList struct{ atomic.Pointer[[]derivedKey] }
+
+type readiness = option.Readiness
 
 // loadKeys returns c's keys, of which there is at least one.
 func (c *Codec) loadKeys() ([]derivedKey, error) {
 	if c == nil || c.keys == nil {
-		return nil, errors.New("opaque: the Codec was not made by New or FromEnv")
+		return nil, errors.New("opaque: the Codec was not made by a Keyring, New or FromEnv")
 	}
-	return c.keys(), nil
+	if keys := c.keys.Load(); keys != nil {
+		return *keys, nil
+	}
+	return nil, errNoKeys
 }
 
-// Encode returns id's text under the current key, or "" for the zero ID.
+// Pattern returns a regular expression for c's IDs, such as ^ord_[0-9A-Za-z]{22}$, to put
+// in a schema. It needs no keys. A codec that embeds c and reads more must override it.
+func (c *Codec) Pattern() string {
+	if c == nil || c.prefix == "" {
+		return ""
+	}
+	return fmt.Sprintf("^%s[0-9A-Za-z]{%d}$", c.prefix, digits)
+}
+
+// Encode returns id's text under the current key, or "" for the zero ID or if there
+// are no keys yet.
 func (c *Codec) Encode(id objectid.ID) string {
 	keys, err := c.loadKeys()
 	if id.IsZero() || err != nil {
@@ -76,7 +96,7 @@ func (c *Codec) Encode(id objectid.ID) string {
 	copy(number, id[:])
 	keys[0].id.Encrypt(number, number)
 	base62.Encode(number, binary.BigEndian.Uint64(number), binary.BigEndian.Uint64(number[8:]))
-	return unsafe.String(&text[0], len(text)) // nothing else refers to text, so it need not be copied
+	return unsafe.String(&text[0], len(text)) // nothing else refers to text, and package typed relies on that
 }
 
 // blocks holds Decode's scratch space. A local variable would be allocated each time, since

@@ -3,6 +3,8 @@ package typed_test
 import (
 	"encoding/json"
 	"fmt"
+	"log"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -34,6 +36,8 @@ func (c alsoHex) Decode(s string) (objectid.ID, error) {
 	return c.Codec.Decode(s)
 }
 
+func (c alsoHex) Pattern() string { return c.Codec.Pattern() + "|^[0-9a-fA-F]{24}$" }
+
 type MovingOrder struct{}
 
 func (MovingOrder) IDCodec() typed.Codec { return alsoHex{orderIDs} }
@@ -46,4 +50,38 @@ func ExampleCodec_alsoHex() {
 	// Output:
 	// ord_6bCiwtiIsWI9iwKZstFWyO <nil>
 	// ord_6bCiwtiIsWI9iwKZstFWyO <nil>
+}
+
+var (
+	keys       opaque.Keyring
+	invoiceIDs = keys.Codec("inv")
+)
+
+type Invoice struct {
+	ID typed.ID[Invoice] `json:"id"`
+}
+
+func (Invoice) IDCodec() typed.Codec { return invoiceIDs }
+
+// A test gets the same IDs and the same JSON on every run from a fixed key, and a
+// generator with a fixed identity, a fixed first counter and a clock that the test moves.
+func Example_goldenTest() {
+	if err := keys.SetKeys(make([]byte, 32)); err != nil {
+		log.Fatal(err)
+	}
+	now := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+	g, err := objectid.NewGenerator(objectid.WithClock(func() time.Time { return now }),
+		objectid.WithCounter(1), objectid.WithMachineID(7), objectid.WithProcessID(9))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for range 2 {
+		id := g.New() // the code under test takes g.New in place of objectid.New
+		reply, _ := json.Marshal(Invoice{typed.ID[Invoice](id)})
+		fmt.Printf("%v %s\n", id, reply)
+		now = now.Add(time.Hour)
+	}
+	// Output:
+	// 69a42a400000070009000001 {"id":"inv_4OJFmbYKq0pBY2NbSz12ZP"}
+	// 69a438500000070009000002 {"id":"inv_1W20YmYLcLEB5Ie7LfhiM5"}
 }

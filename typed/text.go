@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"unsafe"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/invalid"
+	"github.com/objectid/objectid/opaque"
 )
 
 // The methods in this file deal in public text. Their errors do not quote the
@@ -24,23 +26,24 @@ func Parse[K Kind](s string) (ID[K], error) {
 
 // String returns id's text.
 func (id ID[K]) String() string {
-	text, err := id.text()
+	text, _, err := id.text()
 	if err != nil {
 		return "<no codec>"
 	}
 	return text
 }
 
-func (id ID[K]) text() (string, error) {
+// text returns id's text, and the codec that made it.
+func (id ID[K]) text() (string, Codec, error) {
 	codec, err := codecOf[K]()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	text := codec.Encode(objectid.ID(id))
 	if text == "" && !id.IsZero() {
-		return "", fmt.Errorf("typed: the codec, a %T, gave no text for an ID", codec)
+		return "", nil, fmt.Errorf("typed: the codec, a %T, gave no text for an ID", codec)
 	}
-	return text, nil
+	return text, codec, nil
 }
 
 // Format implements [fmt.Formatter], so that every verb formats id's text and none
@@ -55,13 +58,19 @@ func (id ID[K]) Format(f fmt.State, verb rune) {
 
 // AppendText implements [encoding.TextAppender]. It appends id's text.
 func (id ID[K]) AppendText(b []byte) ([]byte, error) {
-	text, err := id.text()
+	text, _, err := id.text()
 	return append(b, text...), err
 }
 
 // MarshalText implements [encoding.TextMarshaler], which makes an ID a string in
 // JSON, as a value or as a map key.
-func (id ID[K]) MarshalText() ([]byte, error) { return id.AppendText(nil) }
+func (id ID[K]) MarshalText() ([]byte, error) {
+	text, codec, err := id.text()
+	if _, fresh := codec.(*opaque.Codec); fresh && text != "" {
+		return unsafe.Slice(unsafe.StringData(text), len(text)), nil // its Encode keeps no reference
+	}
+	return append([]byte(nil), text...), err
+}
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. It reads what [Parse] reads;
 // empty text gives the zero ID.
@@ -69,7 +78,27 @@ func (id *ID[K]) UnmarshalText(text []byte) error {
 	if len(text) > invalid.MaxLen {
 		return tooLong(text)
 	}
-	return id.UnmarshalParam(string(text))
+	codec, err := codecOf[K]()
+	if err != nil {
+		return err
+	}
+	return id.decode(codec, text)
+}
+
+// decode is UnmarshalParam for bytes, given K's codec.
+func (id *ID[K]) decode(codec Codec, text []byte) (err error) {
+	var raw objectid.ID
+	switch c, direct := codec.(*opaque.Codec); {
+	case len(text) == 0:
+	case direct: // a call through the interface would move the string to the heap
+		raw, err = c.Decode(string(text))
+	default:
+		raw, err = codec.Decode(string(text))
+	}
+	if err == nil {
+		*id = ID[K](raw)
+	}
+	return err
 }
 
 func tooLong(text []byte) error {
@@ -107,8 +136,15 @@ func (id *ID[K]) UnmarshalJSON(data []byte) error {
 		return (*objectid.ID)(id).UnmarshalJSON(data)
 	case len(data) > invalid.MaxLen:
 		return tooLong(data)
-	case isPlainString(data):
-		return id.UnmarshalText(data[1 : len(data)-1])
+	}
+	if n := len(data); n >= 2 && data[0] == '"' && data[n-1] == '"' {
+		// What an opaque codec accepts has no escapes, so it need not be searched for them first.
+		if _, strict := codec.(*opaque.Codec); strict && id.decode(codec, data[1:n-1]) == nil {
+			return nil
+		}
+		if isPlain(data[1 : n-1]) {
+			return id.decode(codec, data[1:n-1])
+		}
 	}
 	var text *string
 	if json.Unmarshal(data, &text) != nil {
@@ -120,12 +156,9 @@ func (id *ID[K]) UnmarshalJSON(data []byte) error {
 	return id.UnmarshalParam(*text)
 }
 
-// isPlainString reports whether data is a JSON string with nothing in it to decode.
-func isPlainString(data []byte) bool {
-	if len(data) < 2 || data[0] != '"' || data[len(data)-1] != '"' {
-		return false
-	}
-	for _, c := range data[1 : len(data)-1] {
+// isPlain reports whether the inside of a JSON string has nothing in it to decode.
+func isPlain(text []byte) bool {
+	for _, c := range text {
 		if c < ' ' || c > '~' || c == '"' || c == '\\' {
 			return false
 		}

@@ -60,13 +60,27 @@ type hexCodec struct{}
 
 func (hexCodec) Encode(id objectid.ID) string         { return id.String() }
 func (hexCodec) Decode(s string) (objectid.ID, error) { return objectid.Parse(s) }
+func (hexCodec) Pattern() string                      { return "^[0-9a-fA-F]{24}$" }
+
+// Pattern returns a regular expression for the text of K's IDs, to put in a schema. It
+// comes from the codec's method Pattern() string, which [Hex] and opaque codecs have,
+// and is "" if there is none. It needs no keys.
+//
+// The pattern refuses empty text, so an optional ID takes omitzero or a pointer.
+func Pattern[K Kind]() string {
+	codec, _ := codecOf[K]()
+	if codec, ok := codec.(interface{ Pattern() string }); ok {
+		return codec.Pattern()
+	}
+	return ""
+}
 
 // An ID is the ObjectId of a thing of kind K. It converts to and from [objectid.ID]
 // at no cost. The zero value means "no ID".
 //
-// While K's codec is nil or a nil pointer, as it may be during initialization,
-// String gives "<no codec>", and writing or reading text is an error that is not
-// [objectid.ErrInvalid]. Storage needs no codec.
+// While K's codec is nil or a nil pointer, or is from an opaque.Keyring that has no
+// keys yet, String gives "<no codec>", and writing or reading text is an error that is
+// not [objectid.ErrInvalid]. Storage needs no codec.
 type ID[K Kind] [12]byte
 
 // New returns a new ID from [objectid.New].
@@ -81,7 +95,8 @@ func (id ID[K]) Compare(other ID[K]) int { return objectid.ID(id).Compare(object
 // Timestamp returns the second in which id was made, in UTC.
 func (id ID[K]) Timestamp() time.Time { return objectid.ID(id).Timestamp() }
 
-// codecOf returns K's codec, or why it has none.
+// codecOf returns K's codec, or why it has none. One that only lacks its keys is
+// returned beside the error.
 func codecOf[K Kind]() (codec Codec, err error) {
 	var kind K
 	t := reflect.TypeFor[K]()
@@ -94,11 +109,14 @@ func codecOf[K Kind]() (codec Codec, err error) {
 	defer func() {
 		// The method may be promoted from an embedded field that is nil in a zero value.
 		if p := recover(); p != nil {
-			err = fmt.Errorf("typed: %v has no codec: IDCodec panicked on its zero value: %v", t, p)
+			codec, err = nil, fmt.Errorf("typed: %v has no codec: IDCodec panicked on its zero value: %v", t, p)
 		}
 	}()
 	if codec = kind.IDCodec(); option.IsNil(codec) {
 		return nil, fmt.Errorf("typed: %v has no codec: IDCodec returned nil", t)
+	}
+	if err := option.NotReady(codec); err != nil {
+		return codec, fmt.Errorf("typed: %v has no codec yet: %w", t, err)
 	}
 	return codec, nil
 }

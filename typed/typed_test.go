@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -115,4 +116,47 @@ var wrong typed.ID[order] = typed.New[user]()
 	require.Error(t, err)
 	require.Regexp(t, `(?m)mix.go:8:\d+: cannot use typed.New\[user\]`, string(out))
 	require.NotContains(t, string(out), "mix.go:7")
+}
+
+var keyless = new(opaque.Keyring).Codec("key")
+
+type (
+	noKeys        struct{}
+	noKeysWrapped struct{}
+	noPattern     struct{}
+)
+
+func (noKeys) IDCodec() typed.Codec        { return keyless }
+func (noKeysWrapped) IDCodec() typed.Codec { return alsoHex{keyless} }
+func (noPattern) IDCodec() typed.Codec     { return struct{ typed.Codec }{typed.Hex} }
+
+func requireKeysNotSet[K typed.Kind](t *testing.T) {
+	for _, id := range []typed.ID[K]{{}, typed.ID[K](raw)} {
+		require.Equal(t, "<no codec>", id.String())
+		_, marshalErr := id.MarshalText()
+		for _, err := range []error{marshalErr, id.UnmarshalText(nil), id.UnmarshalParam(rawHex), id.UnmarshalJSON([]byte(`""`))} {
+			require.ErrorContains(t, err, "the keys are not set")
+			require.NotErrorIs(t, err, objectid.ErrInvalid)
+		}
+	}
+}
+
+func TestACodecWithoutKeysIsNoCodec(t *testing.T) {
+	requireKeysNotSet[noKeys](t)
+	requireKeysNotSet[noKeysWrapped](t)
+}
+
+func TestPattern(t *testing.T) {
+	require.Equal(t, "^key_[0-9A-Za-z]{22}$", typed.Pattern[noKeys]())
+	require.Equal(t, "^[0-9a-fA-F]{24}$", typed.Pattern[User]())
+	require.Regexp(t, typed.Pattern[MovingOrder](), public)
+	require.Regexp(t, typed.Pattern[MovingOrder](), rawHex)
+	require.Empty(t, typed.Pattern[noPattern]()+typed.Pattern[nilCodec]()+typed.Pattern[nilPointer]()+typed.Pattern[unmadeCodec]())
+}
+
+func TestLongJSONIsRefusedUnread(t *testing.T) {
+	id := orderID
+	for _, data := range []string{`"` + public + `"` + strings.Repeat(" ", 1024), `"` + strings.Repeat("x", 1024) + `"`} {
+		require.ErrorContains(t, id.UnmarshalJSON([]byte(data)), "the limit is 1024")
+	}
 }

@@ -25,7 +25,6 @@ import (
 
 	"github.com/objectid/objectid/internal/devserver"
 	"github.com/objectid/objectid/mongov2"
-	"github.com/objectid/objectid/opaque"
 )
 
 func main() {
@@ -47,10 +46,7 @@ func main() {
 // run serves on addr until ctx ends or, if addr is empty, runs the demo.
 func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error) {
 	log := slog.New(slog.NewTextHandler(stderr, nil))
-	if orderIDs, err = newCodec("ord", log); err != nil {
-		return err
-	}
-	if cursors, err = newCodec("cursor", log); err != nil {
+	if err := loadKeys(log); err != nil {
 		return err
 	}
 	mongod, err := devserver.Mongo(ctx)
@@ -59,8 +55,8 @@ func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error)
 	}
 	defer func() { err = errors.Join(err, mongod.Stop()) }()
 	// In a service of your own, this is
-	// mongo.Connect(mongov2.Options(), options.Client().ApplyURI(uri)).
-	db, drop, err := devserver.Database(ctx, mongod.Addr, mongov2.Options())
+	// mongo.Connect(mongov2.StrictOptions(), options.Client().ApplyURI(uri)).
+	db, drop, err := devserver.Database(ctx, mongod.Addr, mongov2.StrictOptions())
 	if err != nil {
 		return err
 	}
@@ -96,16 +92,16 @@ func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error)
 	}
 }
 
-// newCodec takes its keys from OBJECTID_KEYS. Since this is a demonstration, it
+// loadKeys takes the keys from OBJECTID_KEYS. Since this is a demonstration, it
 // makes do without them; a real service would fail.
-func newCodec(prefix string, log *slog.Logger) (*opaque.Codec, error) {
+func loadKeys(log *slog.Logger) error {
 	if os.Getenv("OBJECTID_KEYS") != "" {
-		return opaque.FromEnv(prefix)
+		return keys.LoadEnv()
 	}
 	log.Warn("OBJECTID_KEYS is not set, so a key was made for this run; its order IDs will not work in another")
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // never fails
-	return opaque.New(prefix, key)
+	return keys.SetKeys(key)
 }
 
 // newServer returns a server that hangs up on a client that takes longer than

@@ -17,13 +17,13 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/servertest"
-	"github.com/objectid/objectid/opaque"
 	"github.com/objectid/objectid/typed"
 )
 
 func TestMain(m *testing.M) {
-	orderIDs, _ = opaque.New("ord", make([]byte, 32))
-	cursors, _ = opaque.New("cursor", make([]byte, 32))
+	if err := keys.SetKeys(make([]byte, 32)); err != nil {
+		panic(err)
+	}
 	servertest.Main(m)
 }
 
@@ -39,8 +39,6 @@ func TestDemo(t *testing.T) {
 	require.NotRegexp(t, `[0-9a-f]{24}`, out.String())
 
 	t.Setenv("OBJECTID_KEYS", "abc")
-	made := orderIDs
-	t.Cleanup(func() { orderIDs = made })
 	require.ErrorContains(t, run(t.Context(), "", &out, &log), "OBJECTID_KEYS")
 }
 

@@ -26,9 +26,13 @@ const (
 	maxBody = 1 << 16
 )
 
-// These make an order's ID and a list's cursor opaque outside the service. They are
-// set at start-up.
-var orderIDs, cursors *opaque.Codec
+// These make an order's ID and a list's cursor opaque outside the service. The keys are
+// loaded at start-up.
+var (
+	keys     opaque.Keyring
+	orderIDs = keys.Codec("ord")
+	cursors  = keys.Codec("cursor")
+)
 
 // An orderID is an ObjectId in MongoDB, and "ord_…" in JSON, URLs and logs.
 type orderID = typed.ID[order]
