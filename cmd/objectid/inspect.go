@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,8 @@ With no arguments, read one ID a line from standard input. A bad one is
 reported, the rest are still shown, and the exit status is 1.
 
 With --scan, find the ObjectIds in any text: the named files, or standard input.
-Text may be packed with gzip.`,
+Text may be packed with gzip. Opaque IDs in it are opened if OBJECTID_KEYS is
+set, and otherwise counted.`,
 		Example: `  objectid inspect 65f1a2b3c4d5e6f708192a3b --tz Asia/Tokyo
   objectid inspect --layout twitter 1541815603606036480
   objectid inspect --json < ids.txt
@@ -47,6 +49,9 @@ Text may be packed with gzip.`,
 			err = in.each(args, in.inspect)
 		}
 		err = in.finish(err)
+		if in.unopened > 0 {
+			warn(cmd, "opaque IDs passed over: %d; %v", in.unopened, in.whyUnopened)
+		}
 		if in.future > 0 {
 			warn(cmd, "more than a day in the future: %d of these IDs; they are random, or were made by a bad clock", in.future)
 		}
@@ -60,11 +65,24 @@ type inspector struct {
 	*inputLoop
 	describer
 	future int // how many of the IDs shown are in farFuture
+
+	unopened    int // how many opaque IDs a scan could not open
+	whyUnopened error
 }
 
 func (in *inspector) inspect(text string) (fmt.Stringer, error) {
 	d, err := in.describe(text)
+	if err != nil && holdsID(text) {
+		err = fmt.Errorf("%w; to find IDs in text, use --scan", err)
+	}
 	return in.counted(d), err
+}
+
+// holdsID reports whether a scan would find an ID in text, and more than that is there.
+func holdsID(text string) bool {
+	found := errors.New("found")
+	return !opaquePattern.MatchString(unquote(text)) && errors.Is(textscan.IDs(strings.NewReader(text),
+		func(objectid.ID) error { return found }, func(string) error { return found }), found)
 }
 
 // counted returns d, and counts it if it is an ID from the future.
@@ -107,10 +125,25 @@ func (in *inspector) scanFile(name string) error {
 	}
 	text, err := in.text(r)
 	if err == nil {
-		err = textscan.IDs(text, func(id objectid.ID) error { return in.show(in.counted(in.describeObjectID(id))) })
+		err = textscan.IDs(text, func(id objectid.ID) error { return in.show(in.counted(in.describeObjectID(id))) }, in.showOpaque)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", label, err)
 	}
 	return nil
+}
+
+// showOpaque shows an opaque ID that a scan found. One that does not open is only
+// counted, since other services' IDs can have the same shape.
+func (in *inspector) showOpaque(text string) error {
+	if os.Getenv(keysEnv) == "" {
+		in.unopened, in.whyUnopened = in.unopened+1, fmt.Errorf("set %s to open them", keysEnv)
+		return nil
+	}
+	d, err := in.inspect(text)
+	if err != nil {
+		in.unopened, in.whyUnopened = in.unopened+1, fmt.Errorf("the last was %s: %w", text, err)
+		return nil
+	}
+	return in.show(d)
 }

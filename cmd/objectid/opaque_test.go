@@ -45,3 +45,18 @@ func TestInspectOpensAnOpaqueIDIfItCan(t *testing.T) {
 	require.Contains(t, output(t, "inspect", "--json", shownOrder), `"opaque":"`+shownOrder+`"`)
 	requireRefused(t, 1, "mistyped", "inspect", "usr"+shownOrder[3:])
 }
+
+func TestAScanOpensOpaqueIDsOrCountsThem(t *testing.T) {
+	log := "GET /orders/" + shownOrder + " " + sample + " usr" + shownOrder[3:]
+	t.Setenv(keysEnv, "")
+	require.Equal(t, result{0, sampleLine, "objectid: opaque IDs passed over: 2; set OBJECTID_KEYS to open them\n"}, command(log, "inspect", "--scan"))
+	t.Setenv(keysEnv, testKey)
+	r := command(log, "inspect", "--scan")
+	require.Equal(t, result{0, output(t, "inspect", rawOrder) + sampleLine, r.stderr}, r)
+	require.Contains(t, r.stderr, "passed over: 1; the last was usr_")
+
+	for _, id := range []string{sample, shownOrder} {
+		requireRefused(t, 1, "use --scan", "inspect", "https://shop.example/orders/"+id)
+	}
+	require.NotContains(t, command("", "inspect", "usr"+shownOrder[3:]).stderr, "--scan")
+}

@@ -1,16 +1,20 @@
 package textscan
 
 import (
+	"bytes"
 	"encoding/hex"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/objectid/objectid"
 )
 
 const (
-	idLen = 24
+	idLen     = 24
+	opaqueLen = 1 + 22 // an opaque ID after its prefix
+	maxPrefix = 16
 
 	// scanContext is how much of one buffer is kept for the next: an ID and
 	// whatever followsLeadIn may need to see before it.
@@ -30,7 +34,8 @@ var isHex, isAlnum = func() (digit, alnum [256]bool) {
 
 // IDs calls f with each run of 24 hex digits in r that no ASCII letter or
 // digit touches, but for a lead-in such as 0x. It holds one buffer, whatever the length of the lines.
-func IDs(r io.Reader, f func(objectid.ID) error) error {
+// It calls opaque, in the same order, with each word that has the shape of an opaque ID.
+func IDs(r io.Reader, f func(objectid.ID) error, opaque func(text string) error) error {
 	buf := make([]byte, scanContext+128<<10+1)
 	copy(buf, strings.Repeat(" ", scanContext))
 	for {
@@ -39,7 +44,7 @@ func IDs(r io.Reader, f func(objectid.ID) error) error {
 		if errors.Is(readErr, io.EOF) {
 			text = append(text, ' ')
 		}
-		if err := scanBuffer(text, f); err != nil {
+		if err := scanBuffer(text, f, opaque); err != nil {
 			return err
 		}
 		if errors.Is(readErr, io.EOF) {
@@ -51,9 +56,45 @@ func IDs(r io.Reader, f func(objectid.ID) error) error {
 	}
 }
 
-// scanBuffer finds the IDs whose following byte is in text[scanContext:].
-func scanBuffer(text []byte, f func(objectid.ID) error) error {
-	for end := scanContext; end < len(text); {
+// scanBuffer finds the IDs of both kinds whose following byte is in text[scanContext:].
+func scanBuffer(text []byte, f func(objectid.ID) error, opaque func(string) error) error {
+	from := scanContext
+	for mark := from - opaqueLen; ; mark++ {
+		i := bytes.IndexByte(text[mark:len(text)-opaqueLen], '_')
+		if i < 0 {
+			return scanHex(text, from, f)
+		}
+		mark += i
+		if word := opaqueAt(text, mark); word != "" {
+			end := mark + opaqueLen
+			if err := scanHex(text[:end], from, f); err != nil {
+				return err
+			}
+			if err := opaque(word); err != nil {
+				return err
+			}
+			from = end
+		}
+	}
+}
+
+// opaqueAt returns the opaque ID whose "_" is at mark, or "".
+func opaqueAt(text []byte, mark int) string {
+	end := mark + opaqueLen
+	if isAlnum[text[end]] || slices.ContainsFunc(text[mark+1:end], func(c byte) bool { return !isAlnum[c] }) {
+		return ""
+	}
+	for start := mark - 1; start >= mark-maxPrefix && isAlnum[text[start]] && text[start] == text[start]|0x20; start-- {
+		if text[start] >= 'a' && (!isAlnum[text[start-1]] || followsLeadIn(text[end-scanContext:start])) {
+			return string(text[start:end])
+		}
+	}
+	return ""
+}
+
+// scanHex finds the ObjectIds whose following byte is in text[from:].
+func scanHex(text []byte, from int, f func(objectid.ID) error) error {
+	for end := from; end < len(text); {
 		// Look back from where an ID would end. The first byte that is not hex rules
 		// out every ID that would hold it, so most of the text is never read.
 		start := end

@@ -20,6 +20,9 @@ func scanAll(t *testing.T, r io.Reader) (ids []string) {
 	require.NoError(t, IDs(r, func(id objectid.ID) error {
 		ids = append(ids, id.String())
 		return nil
+	}, func(text string) error {
+		ids = append(ids, text)
+		return nil
 	}))
 	return ids
 }
@@ -35,6 +38,20 @@ func TestScanFindsOnlyFreeStandingIDs(t *testing.T) {
 			got := scanAll(t, r)
 			require.Len(t, got, want, text)
 			require.Subset(t, []string{sample}, got)
+		}
+	}
+}
+
+func TestScanFindsOpaqueIDsInTheirPlace(t *testing.T) {
+	const word = "ord_6bCiwtiIsWI9iwKZstFWyO"
+	fill := strings.NewReplacer("@", sample, "#", word)
+	for text, want := range map[string]string{
+		"#": "#", "@ #,@/#": "@ # @ #", `a\n#`: "#", "%22#%22": "#", "\x1b[1m#": "#", "my_#": "#", "@_#": "@ #", "abcdefghijklm#": "abcdefghijklm#",
+		"#x": "", "X#": "", "1#": "", "abcdefghijklmn#": "", word[:25]: "", word[3:]: "",
+	} {
+		in := fill.Replace(text)
+		for _, r := range []io.Reader{strings.NewReader(in), iotest.OneByteReader(strings.NewReader(in))} {
+			require.Equal(t, fill.Replace(want), strings.Join(scanAll(t, r), " "), text)
 		}
 	}
 }
