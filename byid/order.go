@@ -251,7 +251,9 @@ func (f sortField) isSibling(other sortField) bool {
 func (f sortField) several(v bson.RawValue) []bson.M {
 	var others []bson.M
 	for i, c := range classes {
-		if i != classOf(v) {
+		if v.Type == bson.TypeUndefined && slices.Contains(c.types, bson.TypeNull) {
+			others = append(others, f.is(ofType(bson.TypeNull))) // as $eq may match undefined itself
+		} else if i != classOf(v) {
 			others = append(others, f.is(c.test))
 		} else if !c.single && v.Type != bson.TypeRegex {
 			others = append(others, f.is(bson.M{"$lt": v}), f.is(bson.M{"$gt": v}))
