@@ -2,6 +2,7 @@ package interop
 
 import (
 	"bytes"
+	"io"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,7 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/objectid/objectid"
-	_ "github.com/objectid/objectid/mongov1"
+	"github.com/objectid/objectid/mongov1"
 	"github.com/objectid/objectid/mongov2"
 	"github.com/objectid/objectid/typed"
 )
@@ -105,4 +106,52 @@ func BenchmarkListV1(b *testing.B) {
 	b.Run("driver", roundTripV1(newTeam(primitive.NewObjectID)))
 	b.Run("objectid", roundTripV1(newTeam(objectid.New)))
 	b.Run("wrapper", roundTripV1(newTeam(newMemberID)))
+}
+
+// encodeV2 and encodeV1 only write, since that is all that RefuseZero affects.
+
+func encodeV2[D any](r *bson.Registry, doc D) func(*testing.B) {
+	return func(b *testing.B) {
+		enc := bson.NewEncoder(bson.NewDocumentWriter(io.Discard))
+		enc.SetRegistry(r)
+		for b.Loop() {
+			if err := enc.Encode(&doc); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+}
+
+func encodeV1[D any](strict bool, doc D) func(*testing.B) {
+	return func(b *testing.B) {
+		r := bson1.NewRegistry()
+		if mongov1.Register(r); strict {
+			mongov1.RefuseZero(r)
+		}
+		for b.Loop() {
+			if _, err := bson1.MarshalWithRegistry(r, &doc); err != nil { //nolint:staticcheck // A collection encodes this way.
+				b.Fatal(err)
+			}
+		}
+	}
+}
+
+func BenchmarkStrictDocumentV2(b *testing.B) {
+	b.Run("Options", encodeV2(mongov2.Options().Registry, newShipment(objectid.New)))
+	b.Run("StrictOptions", encodeV2(mongov2.StrictOptions().Registry, newShipment(objectid.New)))
+}
+
+func BenchmarkStrictListV2(b *testing.B) {
+	b.Run("Options", encodeV2(mongov2.Options().Registry, newTeam(objectid.New)))
+	b.Run("StrictOptions", encodeV2(mongov2.StrictOptions().Registry, newTeam(objectid.New)))
+}
+
+func BenchmarkStrictDocumentV1(b *testing.B) {
+	b.Run("Register", encodeV1(false, newShipment(objectid.New)))
+	b.Run("RefuseZero", encodeV1(true, newShipment(objectid.New)))
+}
+
+func BenchmarkStrictListV1(b *testing.B) {
+	b.Run("Register", encodeV1(false, newTeam(objectid.New)))
+	b.Run("RefuseZero", encodeV1(true, newTeam(objectid.New)))
 }

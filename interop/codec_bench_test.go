@@ -15,6 +15,7 @@ import (
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/servertest"
 	"github.com/objectid/objectid/mongov2"
+	"github.com/objectid/objectid/typed"
 )
 
 func newV7() uuid.UUID { return uuid.Must(uuid.NewV7()) }
@@ -64,6 +65,7 @@ func marshalJSON[T any](newID func() T) func(*testing.B) {
 func BenchmarkMarshalJSON1000(b *testing.B) {
 	b.Run("driver", marshalJSON(bson.NewObjectID))
 	b.Run("objectid", marshalJSON(objectid.New))
+	b.Run("opaque", marshalJSON(typed.New[invoice]))
 	b.Run("xid", marshalJSON(xid.New))
 	b.Run("ULID", marshalJSON(ulid.Make))
 	b.Run("KSUID", marshalJSON(ksuid.New))
@@ -87,6 +89,7 @@ func unmarshalJSON[T any](newID func() T) func(*testing.B) {
 func BenchmarkUnmarshalJSON1000(b *testing.B) {
 	b.Run("driver", unmarshalJSON(bson.NewObjectID))
 	b.Run("objectid", unmarshalJSON(objectid.New))
+	b.Run("opaque", unmarshalJSON(typed.New[invoice]))
 	b.Run("xid", unmarshalJSON(xid.New))
 	b.Run("ULID", unmarshalJSON(ulid.Make))
 	b.Run("KSUID", unmarshalJSON(ksuid.New))
