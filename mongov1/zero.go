@@ -29,10 +29,12 @@ func RefuseZero(r *bsoncodec.Registry) {
 	if next, err := r.LookupEncoder(reflect.TypeFor[struct{ proxied }]()); err == nil {
 		r.RegisterInterfaceEncoder(reflect.TypeFor[bsoncodec.Proxy](), guard(next))
 	}
-	if next, err := r.LookupEncoder(reflect.TypeFor[struct{ bsoncodec.ValueMarshaler }]()); err == nil {
-		r.RegisterInterfaceEncoder(reflect.TypeFor[bsoncodec.ValueMarshaler](), guard(next))
+	if next, err := r.LookupEncoder(reflect.TypeFor[struct{ valueMarshaler }]()); err == nil {
+		r.RegisterInterfaceEncoder(reflect.TypeFor[valueMarshaler](), guard(next))
 	}
 }
+
+type valueMarshaler = bsoncodec.ValueMarshaler //nolint:staticcheck // The driver's own hook is registered for this type.
 
 // guard returns a zeroGuard that answers for omitempty if next does.
 func guard(next bsoncodec.ValueEncoder) bsoncodec.ValueEncoder {

@@ -26,8 +26,8 @@ func IsNil(v any) bool {
 	return v == nil || rv.Kind() == reflect.Pointer && rv.IsNil()
 }
 
-// A Readiness, embedded in a type, lets [NotReady] ask whether a value of it has been
-// configured yet. It adds nothing to that type's exported methods.
+// A Readiness lets [NotReady] ask whether a value that embeds it has been configured
+// yet. It adds nothing to that value's exported methods.
 type Readiness struct{ check func() error }
 
 // NewReadiness returns a Readiness that answers with check.

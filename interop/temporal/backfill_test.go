@@ -81,8 +81,8 @@ func TestABackfillGoesOnAfterItsWorkerIsKilled(t *testing.T) {
 	line, _ := bufio.NewReader(stdout).ReadString('\n')
 	require.Equal(t, "midway\n", line)
 	require.Eventually(t, func() bool { // the server knows of some progress
-		info, err := c.DescribeWorkflowExecution(ctx, run.GetID(), "")
-		return err == nil && slices.ContainsFunc(info.GetPendingActivities(), func(a *workflow.PendingActivityInfo) bool { return a.GetHeartbeatDetails() != nil })
+		info, err := c.DescribeWorkflow(ctx, run.GetID(), "")
+		return err == nil && slices.ContainsFunc(info.RawResponse.GetPendingActivities(), func(a *workflow.PendingActivityInfo) bool { return a.GetHeartbeatDetails() != nil })
 	}, time.Minute, 50*time.Millisecond)
 	require.NoError(t, child.Process.Kill())
 	require.Error(t, child.Wait())
