@@ -1,6 +1,6 @@
-// Objectidvet finds mistakes that compile in programs that use
-// github.com/objectid/objectid, and moves programs to it from the MongoDB
-// driver's ObjectID.
+// Objectidvet finds mistakes that compile in programs that use the MongoDB
+// driver's ObjectID or github.com/objectid/objectid, and moves programs from
+// the one to the other.
 //
 // Usage:
 //
@@ -25,11 +25,11 @@ import (
 	"github.com/objectid/objectid/cmd/objectidvet/internal/migrate"
 )
 
-const usage = `objectidvet finds mistakes in the use of objectid.ID, and moves code to it.
+const usage = `objectidvet finds mistakes in the use of ObjectIds, and moves code to objectid.ID.
 
 Usage:
 
-	objectidvet [flags] packages          report each mistake with its cure
+	objectidvet [flags] packages          report each mistake with its cure; -fix applies it
 	objectidvet migrate [-diff] packages  rewrite code that uses the driver's ObjectID
 	objectidvet help [check]              list the checks and flags, or describe a check
 `
@@ -52,6 +52,9 @@ func main() {
 		} else if args[0] == "migrate" {
 			os.Exit(migrate.Main([]string{"-h"}, os.Stdout, os.Stderr))
 		}
+	}
+	if status, ok := checkLeanly(os.Args[1:]); ok {
+		os.Exit(status)
 	}
 	multichecker.Main(check.Analyzers()...)
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,6 +113,29 @@ func TestChecksWorkOnTheRealLibrariesAloneAndUnderGoVet(t *testing.T) {
 			require.Zero(t, status)
 		})
 	}
+}
+
+func TestFixAppliesEachCureThatIsOneEdit(t *testing.T) {
+	dir := newApp(t)
+	run(t, dir, tool(t), "-fix", "./...")
+	out, status := run(t, dir, tool(t), "./...")
+	require.Equal(t, 3, status, out)
+	left := regexp.MustCompile(`(?m)^\S+: (.*)$`).FindAllStringSubmatch(out, -1)
+	for _, m := range left {
+		require.Regexp(t, "never equals|cannot inline|can be bypassed|is dropped", m[1])
+	}
+}
+
+func TestFlagsChooseTheChecks(t *testing.T) {
+	dir := newApp(t)
+	for _, flags := range [][]string{{"-defined"}, {"-defined", "-c=-1"}} { // the second takes multichecker's way
+		out, status := run(t, dir, slices.Concat([]string{tool(t)}, flags, []string{"./wrong"})...)
+		require.Equal(t, 3, status)
+		require.Regexp(t, `^\S+types.go:\S+ Defined has none.*\n$`, out)
+	}
+	out, _ := run(t, dir, tool(t), "-defined=false", "./wrong")
+	require.NotContains(t, out, "Defined has none")
+	require.Contains(t, out, "cannot inline")
 }
 
 func TestCodeThatDoesNotCompileIsAnError(t *testing.T) {

@@ -1,15 +1,26 @@
-// Package check holds the checks of objectidvet. Each has a file of its own,
-// which starts with the mistake and its cure.
+// Package check holds the checks of objectidvet. Each has a file of its own, which
+// starts with the mistake and its cure. A check says nothing where it cannot tell.
 //
-// The checks share three analyzers that report nothing. Links says which
-// libraries a package depends on, flow follows values through a package, and
-// v1use finds where IDs are given to driver v1.
+// Most checks ask where a value came from. They share these parts:
+//
+//   - flow.go indexes a package's assignments and calls, once for all checks.
+//   - reach.go says, by go/cfg, which assignments a use of a variable can see.
+//   - trace.go follows a part of a value back through those, and through literals
+//     and calls. path.go says how a part is named, as in {"_id", "$in", 0}.
+//   - sent.go finds the filters and documents that go to the database, and
+//     compare.go the calls that compare two values. Package migrate uses that too.
+//   - links.go says which libraries a package depends on, and v1use.go where it
+//     gives IDs to driver v1.
+//
+// For example, hexfilter takes each filter from sent.go, traces its part {"_id"},
+// and reports if the trace comes to a call of an ID's Hex.
 package check
 
 import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
@@ -19,7 +30,7 @@ import (
 func Analyzers() []*analysis.Analyzer {
 	return []*analysis.Analyzer{
 		decodedCheck, definedCheck, embeddedCheck, hexFilterCheck,
-		inlineRangeCheck, mongoV1Check, v1InitCheck, wrapperCheck,
+		inlineRangeCheck, mongoV1Check, otherDriverCheck, v1InitCheck, wrapperCheck, zeroIDCheck,
 	}
 }
 
@@ -27,31 +38,64 @@ const ignoreDirective = "//objectidvet:ignore"
 
 // report reports a mistake at node, unless a directive silences it.
 func report(pass *analysis.Pass, node ast.Node, format string, args ...any) {
+	reportFix(pass, node, nil, format, args...)
+}
+
+// reportFix is report with the edits, if there are any, that cure the mistake.
+func reportFix(pass *analysis.Pass, node ast.Node, fix []analysis.TextEdit, format string, args ...any) {
+	d := analysis.Diagnostic{Pos: node.Pos(), End: node.End(), Message: fmt.Sprintf(format, args...)}
+	if fix != nil {
+		d.SuggestedFixes = []analysis.SuggestedFix{{Message: "Apply the cure", TextEdits: fix}}
+	}
 	if !ignored(pass, node.Pos()) {
-		pass.Report(analysis.Diagnostic{Pos: node.Pos(), End: node.End(), Message: fmt.Sprintf(format, args...)})
+		pass.Report(d)
 	}
 }
 
-// ignored reports whether the ignore directive is on the line of pos, or alone
-// on the line above.
-func ignored(pass *analysis.Pass, pos token.Pos) bool {
-	lineOf := func(pos token.Pos) int { return pass.Fset.PositionFor(pos, false).Line }
-	for _, file := range pass.Files {
-		if pos < file.FileStart || pos > file.FileEnd {
-			continue
+func insert(pos token.Pos, text string) analysis.TextEdit { return replace(pos, pos, text) }
+
+func replace(pos, end token.Pos, text string) analysis.TextEdit {
+	return analysis.TextEdit{Pos: pos, End: end, NewText: []byte(text)}
+}
+
+// importMongoV1 returns the fix that adds that import to file.
+func importMongoV1(file *ast.File) []analysis.TextEdit {
+	after := file.Name.End()
+	if first, ok := file.Decls[0].(*ast.GenDecl); ok && first.Tok == token.IMPORT {
+		after = first.End()
+	}
+	return []analysis.TextEdit{insert(after, fmt.Sprintf("\n\nimport _ %q", mongoV1Path))}
+}
+
+// importName returns the name under which the code at pos sees a package, or "".
+func importName(pass *analysis.Pass, pos token.Pos, path string) string {
+	for _, spec := range fileAt(pass, pos).Imports {
+		if name := pass.TypesInfo.PkgNameOf(spec); name != nil && name.Imported().Path() == path {
+			if _, visible := pass.Pkg.Scope().Innermost(pos).LookupParent(name.Name(), pos); visible == name {
+				return name.Name()
+			}
 		}
-		for _, group := range file.Comments {
-			for _, comment := range group.List {
-				if strings.Fields(comment.Text)[0] != ignoreDirective {
-					continue
-				}
-				line := lineOf(comment.Pos())
-				if line == lineOf(pos) {
-					return true
-				}
-				if line+1 == lineOf(pos) && !hasCode(file, func(p token.Pos) bool { return lineOf(p) == line }) {
-					return true
-				}
+	}
+	return ""
+}
+
+func fileAt(pass *analysis.Pass, pos token.Pos) *ast.File {
+	return pass.Files[slices.IndexFunc(pass.Files, func(f *ast.File) bool { return f.FileStart <= pos && pos <= f.FileEnd })]
+}
+
+func ignored(pass *analysis.Pass, pos token.Pos) bool {
+	return Ignored(pass.Fset, fileAt(pass, pos), pos)
+}
+
+// Ignored reports whether the ignore directive is on the line of pos in file, or alone
+// on the line above.
+func Ignored(fset *token.FileSet, file *ast.File, pos token.Pos) bool {
+	lineOf := func(pos token.Pos) int { return fset.PositionFor(pos, false).Line }
+	for _, group := range file.Comments {
+		for _, comment := range group.List {
+			if line := lineOf(comment.Pos()); strings.Fields(comment.Text)[0] == ignoreDirective &&
+				(line == lineOf(pos) || line+1 == lineOf(pos) && !hasCode(file, func(p token.Pos) bool { return lineOf(p) == line })) {
+				return true
 			}
 		}
 	}
@@ -76,4 +120,4 @@ func inTestFile(pass *analysis.Pass, node ast.Node) bool {
 	return strings.HasSuffix(pass.Fset.File(node.Pos()).Name(), "_test.go")
 }
 
-func contains(node ast.Node, pos token.Pos) bool { return node.Pos() <= pos && pos < node.End() }
+func encloses(node ast.Node, pos token.Pos) bool { return node.Pos() <= pos && pos < node.End() }

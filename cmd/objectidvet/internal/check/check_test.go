@@ -14,11 +14,13 @@ func TestChecksReportTheMistakesAndNothingElse(t *testing.T) {
 		decodedCheck:     {"decoded", "decoded/registry"},
 		definedCheck:     {"defined"},
 		embeddedCheck:    {"embedded"},
-		hexFilterCheck:   {"hexfilter"},
+		hexFilterCheck:   {"hexfilter/..."},
+		otherDriverCheck: {"otherdriver"},
+		zeroIDCheck:      {"zeroid"},
 		inlineRangeCheck: {"inlinerange"},
 		mongoV1Check:     {"mongov1/..."},
 		v1InitCheck:      {"v1init/..."},
-		wrapperCheck:     {"wrapper", "wrapper/api", "wrapper/job"},
+		wrapperCheck:     {"wrapper", "wrapper/api", "wrapper/job", "wrapper/twins"},
 	} {
 		t.Run(check.Name, func(t *testing.T) {
 			t.Parallel()

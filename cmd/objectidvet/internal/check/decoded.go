@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
-	"golang.org/x/tools/go/analysis/passes/inspect"
 	"golang.org/x/tools/go/ast/inspector"
 )
 
@@ -26,7 +25,7 @@ it is never equal:
 Convert the value with objectid.As or objectid.MustFrom:
 
 	id := objectid.MustFrom(result.InsertedID)`,
-	Requires:  []*analysis.Analyzer{inspect.Analyzer, linksAnalyzer, flowAnalyzer},
+	Requires:  []*analysis.Analyzer{linksAnalyzer, flowAnalyzer},
 	FactTypes: []analysis.Fact{new(expectations)},
 	Run:       checkDecoded,
 }
@@ -52,7 +51,7 @@ func checkDecoded(pass *analysis.Pass) (any, error) {
 	if pass.ResultOf[linksAnalyzer].(importLinks).all()&linksObjectID == 0 || d.mapsObjectIDs() {
 		return nil, nil
 	}
-	for c := range pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root().Preorder() {
+	for c := range d.root.Preorder() {
 		switch n := c.Node().(type) {
 		case *ast.TypeAssertExpr:
 			d.assertion(c, n)
@@ -63,12 +62,12 @@ func checkDecoded(pass *analysis.Pass) (any, error) {
 				d.comparison(c, n, n.X, n.Y)
 			}
 		case *ast.SwitchStmt:
-			for _, value := range caseValues(n.Body) {
+			for _, value := range CaseValues(n.Body) {
 				d.comparison(c, value, n.Tag, value)
 			}
 		case *ast.CallExpr:
-			if x, y := d.compared(n); x != nil && y != nil {
-				d.comparison(c, n, x, y)
+			if found, ok := Compared(d.info, c); ok && !found.Converts && !d.searchesKeys(found) {
+				d.comparison(c, n, found.X, found.Y)
 			}
 			d.arguments(n)
 		}
@@ -113,7 +112,7 @@ func (d *decodedChecker) assertion(c inspector.Cursor, n *ast.TypeAssertExpr) {
 	}
 	want := d.info.TypeOf(n.Type)
 	_, hasOK := d.info.TypeOf(n).(*types.Tuple)
-	if !isIDOrList(want) || hasOK && d.handlesDriverType(c, n.X, want) {
+	if !isOurIDOrList(want) || hasOK && d.handlesDriverType(c, n.X, want) {
 		return
 	}
 	// An assertion with ok may be a fast path, so other packages' calls are not held to it.
@@ -121,22 +120,27 @@ func (d *decodedChecker) assertion(c inspector.Cursor, n *ast.TypeAssertExpr) {
 		return
 	}
 	subject := types.ExprString(n.X)
-	cure := "use objectid.MustFrom(" + subject + ")"
+	convert := "MustFrom"
 	if hasOK {
-		cure = "use objectid.As(" + subject + ")"
+		convert = "As"
 	}
-	if !isID(deref(want)) {
+	cure := "use objectid." + convert + "(" + subject + ")"
+	var fix []analysis.TextEdit
+	if name := importName(d.pass, n.Pos(), rootPath); name != "" && isNamed(want, rootPath, "ID") {
+		fix = []analysis.TextEdit{insert(n.Pos(), name+"."+convert+"("), replace(n.X.End(), n.End(), ")")}
+	}
+	if !isOurID(deref(want)) {
 		cure = "convert each element with objectid.As, or decode into a typed field"
 	} else if !isNamed(want, rootPath, "ID") {
 		cure += " and convert its result"
 	}
-	report(d.pass, n, "the driver decoded %s, so it never holds %s: %s", subject, typeName(d.pass.Pkg, want), cure)
+	reportFix(d.pass, n, fix, "the driver decoded %s, so it never holds %s: %s", subject, typeName(d.pass.Pkg, want), cure)
 }
 
 func (d *decodedChecker) typeSwitch(c inspector.Cursor, n *ast.TypeSwitchStmt) {
-	subject := switchSubject(n)
-	for _, want := range caseValues(n.Body) {
-		if t := d.info.TypeOf(want); isIDOrList(t) && !d.handlesDriverType(c, subject, t) && d.isDecoded(subject, nil, false) {
+	subject := SwitchSubject(n)
+	for _, want := range CaseValues(n.Body) {
+		if t := d.info.TypeOf(want); isOurIDOrList(t) && !d.handlesDriverType(c, subject, t) && d.isDecoded(subject, nil, false) {
 			report(d.pass, want, "the driver decoded %s, so it never holds %s: use objectid.As(%[1]s), or add a case for the driver's ObjectID",
 				types.ExprString(subject), typeName(d.pass.Pkg, t))
 		}
@@ -175,46 +179,17 @@ func (d *decodedChecker) arguments(call *ast.CallExpr) {
 	}
 }
 
-// compared returns the two values that call compares with their types, or nils.
-// Testify's EqualValues is not such a call, since it converts them.
-func (d *decodedChecker) compared(call *ast.CallExpr) (x, y ast.Expr) {
-	fn := callee(d.info, call)
-	if fn == nil {
-		return nil, nil
-	}
-	var names []string
-	name, first := fn.Name(), 0
-	switch pathOf(fn) {
-	case "reflect":
-		names = []string{"DeepEqual"}
-	case "slices", "maps":
-		names = []string{"Equal", "Contains", "Index"}
-	case "github.com/google/go-cmp/cmp":
-		if len(call.Args) == 2 { // an option may convert the values
-			names = []string{"Equal", "Diff"}
-		}
-	case "github.com/stretchr/testify/assert", "github.com/stretchr/testify/require":
-		names = []string{"Equal", "NotEqual", "Exactly", "IsType", "ElementsMatch", "Contains", "NotContains", "Subset", "ObjectsAreEqual"}
-		name = strings.TrimSuffix(name, "f")
-		if fn.Signature().Recv() == nil && name != "ObjectsAreEqual" {
-			first = 1 // after t
-		}
-	}
-	if !slices.Contains(names, name) {
-		return nil, nil
-	}
-	x, y = argument(d.info, call, first), argument(d.info, call, first+1)
-	if _, isMap := underlying(d.info.TypeOf(x)).(*types.Map); isMap && strings.HasSuffix(name, "Contains") {
-		return nil, nil // it looks among the keys
-	}
-	return x, y
+// searchesKeys reports whether c looks among a map's keys, which no driver decodes to an ObjectID.
+func (d *decodedChecker) searchesKeys(c Comparison) bool {
+	_, isMap := underlying(d.info.TypeOf(c.X)).(*types.Map)
+	return isMap && (strings.Contains(c.Func.Name(), "Contains") || c.Func.Name() == "HaveKey")
 }
 
 // handlesDriverType reports whether the function around c, which tries subject as
 // the type want, also tries it as the type that the driver gives instead.
 func (d *decodedChecker) handlesDriverType(c inspector.Cursor, subject ast.Expr, want types.Type) bool {
 	driverName := "A"
-	if isID(deref(want)) {
+	if isOurID(deref(want)) {
 		driverName = "ObjectID"
 	}
 	isDrivers := func(e ast.Expr) bool { return isDriverType(d.info.TypeOf(e), driverName) }
@@ -230,7 +205,7 @@ func (d *decodedChecker) handlesDriverType(c inspector.Cursor, subject ast.Expr,
 				return true
 			}
 		case *ast.TypeSwitchStmt:
-			if slices.ContainsFunc(caseValues(n.Body), isDrivers) && isSubject(switchSubject(n)) {
+			if slices.ContainsFunc(CaseValues(n.Body), isDrivers) && isSubject(SwitchSubject(n)) {
 				return true
 			}
 		case *ast.CallExpr:
@@ -248,7 +223,7 @@ func (d *decodedChecker) handlesDriverType(c inspector.Cursor, subject ast.Expr,
 func (d *decodedChecker) comparesDriverType(c inspector.Cursor, got ast.Expr) bool {
 	isDriverID := func(e ast.Expr) bool { return isDriverType(d.info.TypeOf(e), "ObjectID") }
 	if s, ok := c.Node().(*ast.SwitchStmt); ok {
-		return slices.ContainsFunc(caseValues(s.Body), isDriverID)
+		return slices.ContainsFunc(CaseValues(s.Body), isDriverID)
 	}
 	condition := c.Node()
 	for outer := range c.Enclosing((*ast.BinaryExpr)(nil)) {
@@ -269,15 +244,16 @@ func (f *flow) same(a, b ast.Expr) bool {
 	return a == b || va != nil && va == vb && slices.Equal(pa, pb)
 }
 
-func caseValues(body *ast.BlockStmt) (values []ast.Expr) {
+// CaseValues returns the expressions in all the cases of a switch.
+func CaseValues(body *ast.BlockStmt) (values []ast.Expr) {
 	for _, clause := range body.List {
 		values = append(values, clause.(*ast.CaseClause).List...)
 	}
 	return values
 }
 
-// isIDOrList reports whether t is one of our IDs, or pointers, lists or maps of one.
-func isIDOrList(t types.Type) bool { return endsIn(t, isID) }
+// isOurIDOrList reports whether t is one of our IDs, or pointers, lists or maps of one.
+func isOurIDOrList(t types.Type) bool { return endsIn(t, isOurID) }
 
 // isUntyped reports whether t leaves the type of its values to the driver, as
 // any, bson.M and []bson.D do.

@@ -12,34 +12,43 @@ import (
 
 var definedCheck = &analysis.Analyzer{
 	Name: "defined",
-	Doc: `report a type that is defined from an ID, and so loses its methods
+	Doc: `report a type that is defined from an ID or a Range, and so is stored wrongly
 
 This type is stored as binary and served as an array of numbers:
 
 	type UserID objectid.ID
 
-Embed the ID, or declare an alias, which is the cure for a typed.ID:
+Embed the ID, or declare an alias, which is the cure for a typed.ID, a Range
+and the driver's ObjectID:
 
 	type UserID struct{ objectid.ID }
 	type OrderID = typed.ID[Order]
 
 A type that has its own MarshalBSONValue is not reported.`,
-	Requires: []*analysis.Analyzer{inspect.Analyzer},
+	Requires: []*analysis.Analyzer{inspect.Analyzer, flowAnalyzer},
 	Run:      checkDefined,
 }
 
 func checkDefined(pass *analysis.Pass) (any, error) {
 	for spec, t := range definedTypes(pass) {
-		const binary = "%s has none of the methods of %s, so it is stored as binary: "
 		name, from := spec.Name.Name, types.ExprString(spec.Type)
+		var alias []analysis.TextEdit
+		if named, ok := t.(*types.Named); ok && named.NumMethods() == 0 && named.TypeParams() == nil {
+			alias = []analysis.TextEdit{insert(spec.Type.Pos(), "= ")}
+		}
+		const binary = "%s has none of the methods of %s, so it is stored as binary: "
 		switch source := pass.TypesInfo.TypeOf(spec.Type); {
-		case isNamed(source, rootPath, "Binary") && !declares(t, "Value"):
-			report(pass, spec, "%s loses the SQL methods of %s, so it is written as hex: write type %[1]s = %[2]s", name, from)
-		case declares(t, "MarshalBSONValue"):
+		case isNamed(source, rootPath, "Binary") && !hasOwnMethod(t, "Value"):
+			reportFix(pass, spec, alias, "%s loses the SQL methods of %s, so it is written as hex: write type %[1]s = %[2]s", name, from)
+		case hasOwnMethod(t, "MarshalBSONValue") || hasOwnMethod(t, "MarshalBSON"):
 		case isNamed(source, rootPath, "ID"):
-			report(pass, spec, binary+"write type %[1]s struct{ %[2]s }, or type %[1]s = %[2]s", name, from)
+			reportFix(pass, spec, alias, binary+"write type %[1]s struct{ %[2]s }, or type %[1]s = %[2]s", name, from)
 		case isNamed(source, typedPath, "ID"):
-			report(pass, spec, binary+"write type %[1]s = %[2]s", name, from)
+			reportFix(pass, spec, alias, binary+"write type %[1]s = %[2]s", name, from)
+		case isNamed(source, rootPath, "Range"):
+			reportFix(pass, spec, alias, "%s has none of the methods of %s, so in a filter it is {}: write type %[1]s = %[2]s", name, from)
+		case isDriverType(source, "ObjectID") && !pass.ResultOf[flowAnalyzer].(*flow).registersEncoder():
+			reportFix(pass, spec, alias, "the driver knows only %[2]s itself, so %[1]s is stored as binary: write type %[1]s = %[2]s", name, from)
 		}
 	}
 	return nil, nil

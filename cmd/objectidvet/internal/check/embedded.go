@@ -26,7 +26,7 @@ neither stored nor served:
 Give the field a name:
 
 	ID objectid.ID ` + "`bson:\"_id\"`",
-	Requires: []*analysis.Analyzer{inspect.Analyzer},
+	Requires: []*analysis.Analyzer{inspect.Analyzer, linksAnalyzer},
 	Run:      checkEmbedded,
 }
 
@@ -37,7 +37,7 @@ func checkEmbedded(pass *analysis.Pass) (any, error) {
 		switch {
 		case !field.Embedded():
 			continue
-		case isID(deref(t)):
+		case isOurID(deref(t)):
 			encoder = "MarshalBSONValue"
 		case isRange(t) && !field.isInline(): // inlinerange reports the others
 			encoder = "MarshalBSON"
@@ -49,7 +49,8 @@ func checkEmbedded(pass *analysis.Pass) (any, error) {
 		}
 		for i := range s.NumFields() {
 			if i != field.index && isEncoded(s, i) {
-				report(pass, field.node, "the methods of embedded %s encode the whole struct, so %s is left out: give the field a name, as in %s %[1]s",
+				fix := []analysis.TextEdit{insert(field.node.Type.Pos(), field.Name()+" ")}
+				reportFix(pass, field.node, fix, "the methods of embedded %s encode the whole struct, so %s is left out: give the field a name, as in %s %[1]s",
 					types.ExprString(field.node.Type), s.Field(i).Name(), field.Name())
 				break
 			}

@@ -31,8 +31,11 @@ var flowAnalyzer = &analysis.Analyzer{
 // run at the same time, so nothing changes it after buildFlow.
 type flow struct {
 	info      *types.Info
+	root      inspector.Cursor
+	bodies    []*body             // in source order
+	models    []*ast.CompositeLit // of the drivers' write models
 	calls     []inspector.Cursor
-	writes    map[*types.Var][]write // in source order
+	writes    map[*types.Var][]*write // in source order
 	params    map[*types.Var]param
 	funcs     []*types.Func // those declared in the package, in source order
 	decls     map[*types.Func]*ast.FuncDecl
@@ -72,7 +75,8 @@ func (*summary) AFact() {}
 func buildFlow(pass *analysis.Pass) (any, error) {
 	f := &flow{
 		info:      pass.TypesInfo,
-		writes:    map[*types.Var][]write{},
+		writes:    map[*types.Var][]*write{},
+		root:      pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root(),
 		params:    map[*types.Var]param{},
 		decls:     map[*types.Func]*ast.FuncDecl{},
 		returns:   map[*types.Func][]*ast.ReturnStmt{},
@@ -82,7 +86,7 @@ func buildFlow(pass *analysis.Pass) (any, error) {
 	if pass.ResultOf[linksAnalyzer].(importLinks).all()&linksIDs == 0 || inDriver(pass.Pkg.Path()) {
 		return f, nil
 	}
-	for c := range pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root().Preorder() {
+	for c := range f.root.Preorder() {
 		f.index(c)
 	}
 	for fn := range f.callers {
@@ -111,10 +115,17 @@ func (f *flow) index(c inspector.Cursor) {
 	switch n := c.Node().(type) {
 	case *ast.FuncDecl:
 		if fn, ok := f.info.Defs[n.Name].(*types.Func); ok && n.Body != nil {
+			f.bodies = append(f.bodies, newBody(f.info, n.Body))
 			f.funcs, f.decls[fn] = append(f.funcs, fn), n
 			for i := range fn.Signature().Params().Len() {
 				f.params[fn.Signature().Params().At(i)] = param{fn, i}
 			}
+		}
+	case *ast.FuncLit:
+		f.bodies = append(f.bodies, newBody(f.info, n.Body))
+	case *ast.CompositeLit:
+		if isWriteModel(f.info.TypeOf(n)) {
+			f.models = append(f.models, n)
 		}
 	case *ast.ReturnStmt:
 		if decl, ok := enclosing(c, (*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)).(*ast.FuncDecl); ok {
@@ -145,7 +156,7 @@ func (f *flow) index(c inspector.Cursor) {
 		}
 	case *ast.CaseClause:
 		if v, ok := f.info.Implicits[n].(*types.Var); ok {
-			subject := switchSubject(c.Parent().Parent().Node().(*ast.TypeSwitchStmt))
+			subject := SwitchSubject(c.Parent().Parent().Node().(*ast.TypeSwitchStmt))
 			f.add(v, write{at: c, pos: n.Colon, from: subject})
 		}
 	}
@@ -182,8 +193,8 @@ func (f *flow) store(target ast.Expr, w write) {
 }
 
 func (f *flow) add(v *types.Var, w write) {
-	i, _ := slices.BinarySearchFunc(f.writes[v], w.pos+1, func(w write, pos token.Pos) int { return cmp.Compare(w.pos, pos) })
-	f.writes[v] = slices.Insert(f.writes[v], i, w)
+	i, _ := slices.BinarySearchFunc(f.writes[v], w.pos+1, func(w *write, pos token.Pos) int { return cmp.Compare(w.pos, pos) })
+	f.writes[v] = slices.Insert(f.writes[v], i, &w)
 }
 
 // addCallWrites records what calls write to their arguments. That can add to
@@ -221,10 +232,10 @@ func (f *flow) paramSummary(fn *types.Func) (s summary) {
 	}
 	for i := range fn.Signature().Params().Len() {
 		writes := f.writes[fn.Signature().Params().At(i)]
-		if slices.ContainsFunc(writes, func(w write) bool { return w.decoded && len(w.path) == 0 }) {
+		if slices.ContainsFunc(writes, func(w *write) bool { return w.decoded && len(w.path) == 0 }) {
 			s.Fills = append(s.Fills, i)
 		}
-		if slices.ContainsFunc(writes, func(w write) bool { return len(w.path) > 0 && f.mayConvert(w) }) {
+		if slices.ContainsFunc(writes, func(w *write) bool { return len(w.path) > 0 && f.mayConvert(w) }) {
 			s.Edits = append(s.Edits, i)
 		}
 	}
@@ -264,8 +275,8 @@ func enclosing(c inspector.Cursor, kinds ...ast.Node) ast.Node {
 	return nil
 }
 
-// switchSubject returns the x of "switch x.(type)" or "switch v := x.(type)".
-func switchSubject(s *ast.TypeSwitchStmt) ast.Expr {
+// SwitchSubject returns the x of "switch x.(type)" or "switch v := x.(type)".
+func SwitchSubject(s *ast.TypeSwitchStmt) ast.Expr {
 	if assign, ok := s.Assign.(*ast.AssignStmt); ok {
 		return ast.Unparen(assign.Rhs[0]).(*ast.TypeAssertExpr).X
 	}

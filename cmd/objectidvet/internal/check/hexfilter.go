@@ -3,15 +3,17 @@ package check
 import (
 	"go/ast"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/passes/inspect"
 )
 
 var hexFilterCheck = &analysis.Analyzer{
 	Name: "hexfilter",
-	Doc: `report an ID's Hex or String used as an _id in a filter
+	Doc: `report an ID's Hex or String that a filter compares with an ObjectId
 
 MongoDB never takes a string for an ObjectId, so this filter matches nothing,
 and with $ne or $nin it matches everything:
@@ -22,9 +24,10 @@ Pass the ID itself:
 
 	coll.FindOne(ctx, bson.M{"_id": id})
 
-A filter that has an ObjectId as well as a string is not reported, and nor is a
-string that the package also inserts as an _id.`,
-	Requires: []*analysis.Analyzer{linksAnalyzer, flowAnalyzer},
+It looks at _id, and at any key whose every declaration in the package and its
+imports is an ID. A filter that has an ObjectId as well as a string is not
+reported, and nor is a key under which the package also inserts such a string.`,
+	Requires: []*analysis.Analyzer{inspect.Analyzer, flowAnalyzer},
 	Run:      checkHexFilters,
 }
 
@@ -32,79 +35,101 @@ string that the package also inserts as an _id.`,
 const maxFilterDepth = 4
 
 func checkHexFilters(pass *analysis.Pass) (any, error) {
-	if pass.ResultOf[linksAnalyzer].(importLinks).all()&linksObjectID == 0 {
-		return nil, nil
-	}
 	f := pass.ResultOf[flowAnalyzer].(*flow)
-	var mistakes, inserted []*ast.CallExpr
-	check := func(e ast.Expr, search func(*idValues)) {
-		values := idValues{flow: f, root: e}
-		if search(&values); !values.hasObjectID {
-			mistakes = append(mistakes, values.texts...)
-		}
-	}
-	asFilter := func(v *idValues) { v.filter(nil, 0) }
-
-	// The drivers, and most code that wraps them, name their parameters alike.
-	for _, c := range f.calls {
-		call := c.Node().(*ast.CallExpr)
-		fn := callee(f.info, call)
-		driver := inDriver(pathOf(fn))
-		for i := range fn.Signature().Params().Len() {
-			arg := argument(f.info, call, i)
-			if arg == nil || !driver && !isDriverType(f.info.TypeOf(arg), "M", "D", "Pipeline") {
-				continue
-			}
-			switch name := fn.Signature().Params().At(i).Name(); {
-			case name == "filter":
-				check(arg, asFilter)
-			case name == "pipeline":
-				check(arg, func(v *idValues) { v.filter(path{someStep, "$match"}, 0) })
-			case name == "id" && strings.HasSuffix(fn.Name(), "ByID"):
-				check(arg, func(v *idValues) { v.condition(nil) })
-			case name == "document" || name == "documents":
-				values := idValues{flow: f, root: arg}
-				values.collect(path{"_id"})
-				values.collect(path{someStep, "_id"})
-				inserted = append(inserted, values.texts...)
-			}
-		}
-	}
-	for _, file := range pass.Files {
-		for n := range ast.Preorder(file) {
-			if lit, ok := n.(*ast.CompositeLit); ok && isWriteModel(f.info.TypeOf(lit)) {
-				check(lit, func(v *idValues) { v.filter(path{"filter"}, 0) })
-			}
-		}
-	}
+	sent := slices.Collect(f.sent())
 	// Only its name can tell that a function builds filters for other packages.
 	for _, fn := range f.funcs {
 		for _, ret := range f.returns[fn] {
 			if strings.Contains(fn.Name(), "Filter") && len(ret.Results) > 0 && isDriverType(f.info.TypeOf(ret.Results[0]), "M", "D") {
-				check(ret.Results[0], asFilter)
+				sent = append(sent, sending{value: ret.Results[0], param: "filter"})
 			}
 		}
 	}
-
-	for i, call := range mistakes {
-		isStored := func(other *ast.CallExpr) bool { return f.same(receiver(other), receiver(call)) }
-		if slices.Index(mistakes, call) == i && !slices.ContainsFunc(inserted, isStored) {
-			report(pass, call, "%s is a string, which never matches an _id that is an ObjectId: put %s itself in the filter",
-				types.ExprString(call), types.ExprString(receiver(call)))
+	if len(sent) == 0 {
+		return nil, nil
+	}
+	keys, stringIDs := idKeys(pass)
+	for _, key := range keys {
+		var mistakes []*ast.CallExpr
+		stored := false
+		for _, s := range sent {
+			v := idValues{flow: f, root: s.value, key: key}
+			switch s.param {
+			case "filter":
+				v.filter(nil, 0)
+			case "pipeline":
+				v.filter(path{someStep, "$match"}, 0)
+			case "id":
+				if key == "_id" {
+					v.condition(nil)
+				}
+			default:
+				for _, p := range []path{{key}, {someStep, key}, {"$set", key}, {"$setOnInsert", key}} {
+					v.collect(p)
+				}
+				stored, v.texts = stored || len(v.texts) > 0, nil
+			}
+			if !v.hasObjectID {
+				mistakes = append(mistakes, v.texts...)
+			}
+		}
+		for i, call := range mistakes {
+			id := receiver(call)
+			// Code that declares a string _id commonly fills it from the driver's generator.
+			if stored || slices.Index(mistakes, call) < i || key == "_id" && stringIDs && !isOurID(deref(f.info.TypeOf(id))) {
+				continue
+			}
+			var fix []analysis.TextEdit
+			if f.fillsInterface(call) {
+				fix = []analysis.TextEdit{replace(id.End(), call.End(), "")}
+			}
+			reportFix(pass, call, fix, "%s is a string, which never matches an ObjectId in %s: put %s itself in the filter",
+				types.ExprString(call), key, types.ExprString(id))
 		}
 	}
 	return nil, nil
 }
 
-func isWriteModel(t types.Type) bool {
-	return isDriverType(deref(t), "DeleteOneModel", "DeleteManyModel", "ReplaceOneModel", "UpdateOneModel", "UpdateManyModel",
-		"ClientDeleteOneModel", "ClientDeleteManyModel", "ClientReplaceOneModel", "ClientUpdateOneModel", "ClientUpdateManyModel")
+// idKeys returns _id, and the BSON keys that some tag gives to an ID and that no field of
+// another type has. It looks at the package's types and those of its imports. StringIDs
+// reports whether one of them has an _id that is a string.
+func idKeys(pass *analysis.Pass) (keys []string, stringIDs bool) {
+	tagged, other := map[string]bool{}, map[string]bool{}
+	look := func(t types.Type, own bool) {
+		s, _ := t.Underlying().(*types.Struct)
+		for i := 0; s != nil && i < s.NumFields(); i++ {
+			key, field := fieldKey(s, i), s.Field(i).Type()
+			if name, _ := bsonTag(s.Tag(i)); endsIn(field, isEitherID) {
+				tagged[key] = tagged[key] || name == key
+			} else if own || name == key {
+				other[key] = true
+				stringIDs = stringIDs || key == "_id" && types.Identical(deref(field).Underlying(), types.Typ[types.String])
+			}
+		}
+	}
+	for _, t := range definedTypes(pass) {
+		look(t, true)
+	}
+	for _, pkg := range pass.Pkg.Imports() {
+		for _, name := range pkg.Scope().Names() {
+			if t, ok := pkg.Scope().Lookup(name).(*types.TypeName); ok && t.Exported() && !inDriver(pkg.Path()) {
+				look(t.Type(), false)
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(tagged)) {
+		if tagged[key] && !other[key] && key != "_id" {
+			keys = append(keys, key)
+		}
+	}
+	return append(keys, "_id"), stringIDs
 }
 
-// idValues gathers the values with which a filter compares _id.
+// idValues gathers the values with which a filter compares a key.
 type idValues struct {
 	*flow
 	root ast.Expr
+	key  string
 
 	texts       []*ast.CallExpr // the calls of Hex and String
 	hasObjectID bool
@@ -112,7 +137,7 @@ type idValues struct {
 
 // filter gathers from the filter at the part p of the root.
 func (v *idValues) filter(p path, depth int) {
-	v.condition(p.then("_id"))
+	v.condition(p.then(v.key))
 	for _, op := range []string{"$and", "$or", "$nor"} {
 		if depth < maxFilterDepth && v.exists(p.then(op)) {
 			v.filter(p.then(op, someStep), depth+1)
@@ -146,7 +171,7 @@ func (v *idValues) exists(p path) (found bool) {
 
 func (v *idValues) collect(p path) {
 	t := tracer{flow: v.flow, onExpr: func(e ast.Expr, p path) bool {
-		if t := deref(typeAt(v.valueType(e), p)); isID(t) || isDriverType(t, "ObjectID") {
+		if isEitherID(deref(typeAt(v.valueType(e), p))) {
 			v.hasObjectID = true
 			return false
 		}
@@ -162,5 +187,5 @@ func (v *idValues) collect(p path) {
 func (f *flow) isIDText(call *ast.CallExpr) bool {
 	fn := callee(f.info, call)
 	return fn != nil && (fn.Name() == "Hex" || fn.Name() == "String") && len(call.Args) == 0 &&
-		isID(deref(f.info.TypeOf(receiver(call))))
+		isEitherID(deref(f.info.TypeOf(receiver(call))))
 }

@@ -22,7 +22,7 @@ condition loses both of its bounds:
 Make the Range the whole value of its key, and narrow it with its methods:
 
 	bson.M{"_id": r.Above(after)}`,
-	Requires: []*analysis.Analyzer{inspect.Analyzer},
+	Requires: []*analysis.Analyzer{inspect.Analyzer, linksAnalyzer},
 	Run:      checkInlineRange,
 }
 

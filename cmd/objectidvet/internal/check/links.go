@@ -9,6 +9,9 @@ import (
 
 // linksAnalyzer needs facts because go vet shows a tool only those indirect
 // imports that appear in the API of the direct ones.
+//
+// Every check requires it. With no facts, a driver would read the dependencies from the
+// compiler's export data, whose format is newer in some releases of Go than x/tools knows.
 var linksAnalyzer = &analysis.Analyzer{
 	Name:       "links",
 	Doc:        "find which of the libraries that matter to the checks a package depends on",

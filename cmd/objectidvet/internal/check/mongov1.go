@@ -32,8 +32,8 @@ func checkMongoV1(pass *analysis.Pass) (any, error) {
 	}
 	entry := pass.Pkg.Scope().Lookup("main")
 	for _, file := range pass.Files {
-		if user != "" && entry != nil && contains(file, entry.Pos()) {
-			report(pass, file.Name, "package %s uses IDs with driver v1, which cannot write or read them in this program: add import _ %q", user, mongoV1Path)
+		if user != "" && entry != nil && encloses(file, entry.Pos()) {
+			reportFix(pass, file.Name, importMongoV1(file), "package %s uses IDs with driver v1, which cannot write or read them in this program: add import _ %q", user, mongoV1Path)
 		}
 	}
 	return nil, nil

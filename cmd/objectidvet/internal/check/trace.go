@@ -123,31 +123,29 @@ func (f *flow) isResultID(e ast.Expr) bool {
 
 // variable follows the writes to v that a use of its part p at pos may see.
 func (t *tracer) variable(v *types.Var, use token.Pos, p path, calls stack) {
-	var later []write // those after w that may have replaced its value
-	for _, w := range slices.Backward(t.writes[v]) {
-		local := isLocal(w, use)
-		if local && !reaches(w, use) {
-			continue
+	writes, fromOutside := t.reaching(v, use, p)
+	// Code that converts decoded values does so under a condition or in a loop. So a write
+	// that may convert is taken to replace those before it, even if it might not run.
+	replaced := map[*write]bool{}
+	for _, w := range writes {
+		if overlaps(w.path, p) && t.mayConvert(w) && sameFunction(w, use) {
+			earlier, _ := t.reaching(v, w.pos-1, p)
+			for _, e := range earlier {
+				replaced[e] = replaced[e] || e.pos < w.pos && sameFunction(e, use)
+			}
+			fromOutside = false
 		}
-		replaced := local && slices.ContainsFunc(later, func(l write) bool { return precedes(w, l.pos) })
-		if rest, ok := inside(w.path, p); ok && !replaced {
+	}
+	for _, w := range writes {
+		if rest, ok := inside(w.path, p); ok && !replaced[w] {
 			if w.decoded {
 				t.decoded(rest)
 			}
 			t.expr(w.from, w.fromPath.then(rest...), calls)
 		}
-		if !local {
-			continue
-		}
-		if precedes(w, use) && covers(w.path, p) {
-			return
-		}
-		if overlaps(w.path, p) && t.mayConvert(w) {
-			later = append(later, w)
-		}
 	}
 	from, ok := t.params[v]
-	if !ok || len(later) > 0 {
+	if !ok || !fromOutside {
 		return
 	}
 	if call := calls.top(); call != nil {
@@ -185,67 +183,20 @@ func overlaps(written, p path) bool {
 	})
 }
 
-// mayConvert reports whether w may store one of our IDs. Code that converts
-// decoded values does so under a condition or in a loop, so such a write is
-// taken to replace the earlier value even if it might not run.
-func (f *flow) mayConvert(w write) bool {
+// mayConvert reports whether w may store one of our IDs.
+func (f *flow) mayConvert(w *write) bool {
 	if w.from == nil {
 		return !w.decoded
 	}
 	t := typeAt(f.info.TypeOf(w.from), w.fromPath)
 	_, isCall := ast.Unparen(w.from).(*ast.CallExpr)
-	return holds(t, isID) || isCall && isInterface(t)
+	return holds(t, isOurID) || isCall && isInterface(t)
 }
 
-// isLocal reports whether w and pos are in the same function declaration, so
-// that their order in the source says which comes first.
-func isLocal(w write, pos token.Pos) bool {
+// sameFunction reports whether w and pos are in one function declaration.
+func sameFunction(w *write, pos token.Pos) bool {
 	decl := enclosing(w.at, (*ast.FuncDecl)(nil))
-	return decl != nil && contains(decl, pos)
-}
-
-var blockKinds = []ast.Node{(*ast.BlockStmt)(nil), (*ast.CaseClause)(nil), (*ast.CommClause)(nil)}
-
-// precedes reports whether w is made on every way to pos, which comes after it.
-func precedes(w write, pos token.Pos) bool {
-	block := enclosing(w.at, blockKinds...)
-	return block.Pos() <= pos && pos <= block.End()
-}
-
-// reaches reports whether control can pass from w to use without going round a loop.
-func reaches(w write, use token.Pos) bool {
-	if w.pos > use {
-		return false
-	}
-	returned := false
-	var child ast.Node
-	for c := range w.at.Enclosing() {
-		node := c.Node()
-		if contains(node, use) {
-			_, inCase := child.(*ast.CaseClause)
-			branch, isIf := node.(*ast.IfStmt)
-			otherBranch := inCase || isIf && child == branch.Body
-			return !returned && !otherBranch
-		}
-		switch node := node.(type) {
-		case *ast.FuncLit:
-			returned = false // the return only ended the literal
-		case *ast.BlockStmt:
-			returned = returned || endsInReturn(node.List)
-		case *ast.CaseClause:
-			returned = returned || endsInReturn(node.Body)
-		}
-		child = node
-	}
-	return false
-}
-
-func endsInReturn(list []ast.Stmt) bool {
-	if len(list) == 0 {
-		return false
-	}
-	_, ok := list[len(list)-1].(*ast.ReturnStmt)
-	return ok
+	return decl != nil && encloses(decl, pos)
 }
 
 func (t *tracer) literal(lit *ast.CompositeLit, p path, calls stack) {
@@ -348,11 +299,11 @@ func (f *flow) decodedTracer(found *bool) *tracer {
 		onExpr: func(e ast.Expr, p path) bool {
 			t := f.valueType(e)
 			switch {
-			case t == nil || isIDOrList(typeAt(t, p)):
+			case t == nil || isOurIDOrList(typeAt(t, p)):
 				return false // whatever it came from, it has our type here
 			case len(p) == 0:
 				return true
-			case declares(t, "UnmarshalBSON") || declares(t, "UnmarshalBSONValue"):
+			case hasOwnMethod(t, "UnmarshalBSON") || hasOwnMethod(t, "UnmarshalBSONValue"):
 				return false // a type that decodes itself may put anything in its fields
 			}
 			namesPart := slices.ContainsFunc(p, func(step string) bool { return step != someStep })
@@ -369,7 +320,7 @@ func (f *flow) idTracer(found *bool) *tracer {
 		onParam: func(param, path) bool { return false },
 		onExpr: func(e ast.Expr, p path) bool {
 			t := typeAt(f.valueType(e), p)
-			*found = *found || holds(t, isID)
+			*found = *found || holds(t, isOurID)
 			return !*found && holds(t, isInterface)
 		},
 	}

@@ -35,6 +35,25 @@ func inV2(path string) bool     { return strings.HasPrefix(path, v2Path+"/") }
 func inV1(path string) bool     { return inDriver(path) && !inV2(path) }
 func isOurs(path string) bool   { return path == rootPath || path == typedPath }
 
+// DeclaresID reports whether the package with this path declares an ID type. A package
+// that depends on no such package has nothing for the checks to look at.
+func DeclaresID(path string) bool {
+	return isOurs(path) || path == v1Path+"/bson/primitive" || path == v2Path+"/bson"
+}
+
+// NewInfo returns an Info that records all that the checks and package migrate ask of one.
+func NewInfo() *types.Info {
+	return &types.Info{
+		Types:      map[ast.Expr]types.TypeAndValue{},
+		Defs:       map[*ast.Ident]types.Object{},
+		Uses:       map[*ast.Ident]types.Object{},
+		Implicits:  map[ast.Node]types.Object{},
+		Instances:  map[*ast.Ident]types.Instance{},
+		Scopes:     map[ast.Node]*types.Scope{},
+		Selections: map[*ast.SelectorExpr]*types.Selection{},
+	}
+}
+
 // nameOf returns the package path and the name of a defined type, looking
 // through aliases. For any other type both are empty.
 func nameOf(t types.Type) (path, name string) {
@@ -56,9 +75,9 @@ func isDriverType(t types.Type, names ...string) bool {
 
 func isRange(t types.Type) bool { return isNamed(deref(t), rootPath, "Range") }
 
-// isID reports whether t is objectid.ID, a typed.ID, or a wrapper. A wrapper is
+// isOurID reports whether t is objectid.ID, a typed.ID, or a wrapper. A wrapper is
 // a struct whose only field embeds an ID, as objectid.Binary is.
-func isID(t types.Type) bool {
+func isOurID(t types.Type) bool {
 	// The limit ends the search in a struct that embeds a pointer to itself.
 	for range 10 {
 		if path, name := nameOf(t); isOurs(path) && name == "ID" {
@@ -72,6 +91,9 @@ func isID(t types.Type) bool {
 	}
 	return false
 }
+
+// isEitherID reports whether t is one of our IDs or a driver's ObjectID.
+func isEitherID(t types.Type) bool { return isOurID(t) || isDriverType(t, "ObjectID") }
 
 // holds reports whether match accepts t, or the type of anything inside it that
 // the drivers would encode.
@@ -173,8 +195,8 @@ func method(t types.Type, name string) (fn *types.Func, promoted bool) {
 	return fn, fn != nil && len(index) > 1
 }
 
-// declares reports whether t or *t has the named method of its own.
-func declares(t types.Type, name string) bool {
+// hasOwnMethod reports whether t or *t has the named method of its own.
+func hasOwnMethod(t types.Type, name string) bool {
 	fn, promoted := method(t, name)
 	return fn != nil && !promoted
 }

@@ -39,7 +39,7 @@ func checkV1Init(pass *analysis.Pass) (any, error) {
 			}
 			for call := range callsMade(decl) {
 				if u.codesID(call, func(param) {}) {
-					report(pass, call, "%s gives an ID to driver v1 while this package initialises, which can be before mongov1 has, and then later reads fail too: add import _ %q to this package",
+					reportFix(pass, call, importMongoV1(file), "%s gives an ID to driver v1 while this package initialises, which can be before mongov1 has, and then later reads fail too: add import _ %q to this package",
 						types.ExprString(call.Fun), mongoV1Path)
 				}
 			}

@@ -70,7 +70,7 @@ func findV1Use(pass *analysis.Pass) (any, error) {
 		}
 	}
 	for field := range structFields(pass) {
-		if name, _ := bsonTag(field.tag()); name != "" && name != "-" && !inTestFile(pass, field.node) && holds(field.Type(), isID) {
+		if name, _ := bsonTag(field.tag()); name != "" && name != "-" && !inTestFile(pass, field.node) && holds(field.Type(), isOurID) {
 			u.pkg.Tagger = pass.Pkg.Path()
 		}
 	}

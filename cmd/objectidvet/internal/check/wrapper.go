@@ -48,8 +48,8 @@ var bypasses = []bypass{
 
 // A wrapper is a type and the ways in which its methods can be bypassed.
 type wrapper struct {
-	Name     string
-	Bypasses []bypass
+	Package, Name string // the name is qualified, as in model.UserID
+	Bypasses      []bypass
 }
 
 // latentBypasses lists the wrappers, in a package and its dependencies, that only
@@ -80,7 +80,7 @@ func checkWrappers(pass *analysis.Pass) (any, error) {
 		}
 	}
 	for spec, t := range definedTypes(pass) {
-		check(spec.Name, wrapper{pass.Pkg.Name() + "." + spec.Name.Name, bypassesOf(t)})
+		check(spec.Name, wrapper{pass.Pkg.Path(), pass.Pkg.Name() + "." + spec.Name.Name, bypassesOf(t)})
 	}
 	for _, file := range pass.Files {
 		for _, spec := range file.Imports {
@@ -89,8 +89,8 @@ func checkWrappers(pass *analysis.Pass) (any, error) {
 				pass.ImportPackageFact(name.Imported(), &dep)
 			}
 			for _, w := range dep.Wrappers {
-				if !seen[w.Name] {
-					seen[w.Name] = true
+				if key := w.Package + " " + w.Name; !seen[key] {
+					seen[key] = true
 					check(spec, w)
 				}
 			}
@@ -108,7 +108,7 @@ func bypassesOf(t types.Type) (found []bypass) {
 	}
 	for _, b := range bypasses {
 		fn, promoted := method(t, b.Promoted)
-		if promoted && isOurs(pathOf(fn)) && isID(deref(fn.Signature().Recv().Type())) && declares(t, b.Own) {
+		if promoted && isOurs(pathOf(fn)) && isOurID(deref(fn.Signature().Recv().Type())) && hasOwnMethod(t, b.Own) {
 			found = append(found, b)
 		}
 	}

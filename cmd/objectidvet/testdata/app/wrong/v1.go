@@ -6,7 +6,9 @@ import (
 	"example.com/app/store"
 	"github.com/objectid/objectid"
 	"go.mongodb.org/mongo-driver/bson"
+	"go.mongodb.org/mongo-driver/bson/primitive"
 	"go.mongodb.org/mongo-driver/mongo"
+	bson2 "go.mongodb.org/mongo-driver/v2/bson"
 )
 
 func V1(ctx context.Context, coll *mongo.Collection, id objectid.ID) {
@@ -23,4 +25,9 @@ func V1(ctx context.Context, coll *mongo.Collection, id objectid.ID) {
 	_ = doc[0].Value.(objectid.ID)                                            // want never holds
 
 	mongo.NewDeleteOneModel().SetFilter(bson.M{"_id": id.Hex()}) // want is a string
+}
+
+func Drivers(ctx context.Context, coll *mongo.Collection, text string, id bson2.ObjectID) {
+	owner, _ := primitive.ObjectIDFromHex(text)            // want is dropped
+	coll.InsertOne(ctx, bson.M{"owner": owner, "_id": id}) // want as binary
 }

@@ -3,6 +3,7 @@ package defined
 import (
 	oid "github.com/objectid/objectid"
 	"github.com/objectid/objectid/typed"
+	"go.mongodb.org/mongo-driver/v2/bson"
 )
 
 type Order struct{}
@@ -13,6 +14,8 @@ type (
 	Of[K any] oid.ID          // want "stored as binary"
 	OrderID   typed.ID[Order] // want `write type OrderID = typed.ID\[Order\]`
 	Key       oid.Binary      // want "written as hex: write type Key = oid.Binary"
+	Window    oid.Range       // want "in a filter it is {}"
+	Theirs    bson.ObjectID   // want "the driver knows only bson.ObjectID itself"
 )
 
 func _() {

@@ -76,11 +76,10 @@ func OwnerFilter(id objectid.ID) bson.M {
 	return bson.M{"_id": id.Hex()} // want "is a string"
 }
 
-func right(repo repository, id objectid.ID, theirs bson.ObjectID, name, field string) {
+func right(repo repository, id objectid.ID, name, field string) {
 	coll.FindOne(nil, bson.M{"_id": id, "text": id.Hex()})
 	coll.FindOne(nil, bson.M{"_id": name})
 	coll.FindOne(nil, bson.M{"_id": "user:" + id.Hex()})
-	coll.FindOne(nil, bson.M{"_id": theirs.Hex()})
 	coll.FindOne(nil, bson.M{field: id.Hex()})
 	coll.UpdateByID(nil, id, bson.M{"$set": bson.M{"text": id.Hex()}})
 	repo.FindByID(id.Hex())
@@ -99,13 +98,4 @@ func bothForms(id objectid.ID, ids []objectid.ID) {
 	}
 	coll.FindOne(nil, bson.M{"_id": bson.M{"$in": forms}})
 	coll.FindOne(nil, bson.M{"$or": []bson.M{{"_id": bson.M{"$in": ids}}, {"_id": bson.M{"$in": texts}}}})
-}
-
-func storedAsText(id objectid.ID) {
-	coll.InsertOne(nil, bson.M{"_id": id.Hex()})
-	coll.FindOne(nil, bson.M{"_id": id.Hex()})
-
-	text := objectid.New().Hex()
-	coll.InsertOne(nil, bson.D{{"_id", text}})
-	coll.UpdateByID(nil, text, nil)
 }

@@ -4,6 +4,9 @@ package bson
 type ObjectID [12]byte
 
 func (ObjectID) Hex() string
+func (ObjectID) IsZero() bool
+func ObjectIDFromHex(s string) (ObjectID, error)
+func IsValidObjectID(s string) bool
 
 type (
 	M map[string]any

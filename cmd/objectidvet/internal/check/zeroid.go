@@ -1,0 +1,157 @@
+package check
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+)
+
+var zeroIDCheck = &analysis.Analyzer{
+	Name: "zeroid",
+	Doc: `report a zero ID that can reach a filter or a write unnoticed
+
+Text that does not parse gives the zero ID, so this stores a reference to nothing:
+
+	owner, _ := bson.ObjectIDFromHex(text)
+	coll.InsertOne(ctx, bson.M{"owner": owner})
+
+Check the error, before anything overwrites it. And in a struct that is a filter,
+omitempty leaves out a zero ID, so this then deletes everything:
+
+	type byID struct {
+		ID bson.ObjectID ` + "`bson:\"_id,omitempty\"`" + `
+	}
+	coll.DeleteMany(ctx, byID{id})
+
+Drop omitempty there, or use a bson.M. Tests are not reported, and nor is an ID
+that the code compares with zero or text that it has validated.`,
+	Requires: []*analysis.Analyzer{flowAnalyzer},
+	Run:      checkZeroIDs,
+}
+
+func checkZeroIDs(pass *analysis.Pass) (any, error) {
+	f := pass.ResultOf[flowAnalyzer].(*flow)
+	met := map[*ast.CallExpr]bool{}
+	for s := range f.sent() {
+		if inTestFile(pass, s.value) {
+			continue
+		}
+		t := tracer{flow: f, onExpr: func(e ast.Expr, _ path) bool {
+			if call, ok := e.(*ast.CallExpr); ok && isParser(callee(f.info, call)) && !met[call] {
+				met[call] = true
+				if fate := f.fateOfError(call); fate != "" && !f.isValid(call.Args[0]) && !inTestFile(pass, call) {
+					report(pass, call, "the error of %s is %s, so bad text sends the zero ID to the database: check it", types.ExprString(call.Fun), fate)
+				}
+			}
+			return !f.isTested(e)
+		}}
+		t.trace(s.value, path{everyStep})
+
+		if fields, ok := underlying(deref(f.info.TypeOf(s.value))).(*types.Struct); ok && s.param == "filter" {
+			for i := range fields.NumFields() {
+				_, options := bsonTag(fields.Tag(i))
+				if isEitherID(fields.Field(i).Type()) && slices.Contains(options, "omitempty") && f.mayBeSetToZero(s.value, fieldKey(fields, i)) {
+					report(pass, s.value, "omitempty leaves %s out of this filter if it is the zero ID, and the filter then matches more: "+
+						"drop omitempty, or use a bson.M", fields.Field(i).Name())
+				}
+			}
+		}
+	}
+	return nil, nil
+}
+
+func isParser(fn *types.Func) bool {
+	return inDriver(pathOf(fn)) && fn.Name() == "ObjectIDFromHex" ||
+		isOurs(pathOf(fn)) && slices.Contains([]string{"Parse", "ParseAny", "ParseBase62"}, fn.Name())
+}
+
+// fateOfError returns "dropped" or "never read" if nothing can see the error of a parse.
+func (f *flow) fateOfError(parse *ast.CallExpr) string {
+	c, _ := f.root.FindNode(parse)
+	var target ast.Expr
+	switch parent := c.Parent().Node().(type) {
+	case *ast.AssignStmt:
+		target = parent.Lhs[len(parent.Lhs)-1]
+	case *ast.ValueSpec:
+		target = parent.Names[len(parent.Names)-1]
+	}
+	name, ok := target.(*ast.Ident)
+	if !ok {
+		return ""
+	} else if name.Name == "_" {
+		return "dropped"
+	}
+	err, _ := f.info.ObjectOf(name).(*types.Var)
+	home := f.bodyAt(parse.Pos())
+	if home == nil || err.Parent() == err.Pkg().Scope() || f.bodyAt(err.Pos()) != home && f.bodyAt(home.Pos()-1) != nil {
+		return "" // other functions may read it
+	}
+	for n := range ast.Preorder(home.BlockStmt) {
+		ret, isReturn := n.(*ast.ReturnStmt)
+		id, isName := n.(*ast.Ident)
+		isWrite := func(w *write) bool {
+			a, ok := w.at.Node().(*ast.AssignStmt)
+			return ok && slices.Contains(a.Lhs, ast.Expr(id))
+		}
+		if isReturn && ret.Results == nil || isName && f.info.Uses[id] == err && !slices.ContainsFunc(f.writes[err], isWrite) {
+			seen, _ := f.reaching(err, n.Pos(), nil)
+			if f.bodyAt(n.Pos()) != home || slices.ContainsFunc(seen, func(w *write) bool { return w.from == parse }) {
+				return ""
+			}
+		}
+	}
+	return "never read"
+}
+
+// isValid reports whether text may be a constant, an ID's own text, or validated.
+func (f *flow) isValid(text ast.Expr) (valid bool) {
+	t := tracer{flow: f, onExpr: func(e ast.Expr, _ path) bool {
+		call, isCall := e.(*ast.CallExpr)
+		valid = valid || f.info.Types[e].Value != nil || isCall && f.isIDText(call) || f.isTested(e)
+		return !valid
+	}}
+	t.trace(text, nil)
+	return valid
+}
+
+// isTested reports whether the function around e checks that variable, or that part of
+// one: by IsZero or IsValidObjectID, by comparing it with another ID, or by parsing it
+// and reading the error.
+func (f *flow) isTested(e ast.Expr) bool {
+	b := f.bodyAt(e.Pos())
+	if v, _ := variable(f.info, e); v == nil || b == nil {
+		return false
+	}
+	for n := range ast.Preorder(b.BlockStmt) {
+		switch n := n.(type) {
+		case *ast.BinaryExpr:
+			if isEitherID(f.info.TypeOf(n.X)) && (f.same(n.X, e) || f.same(n.Y, e)) {
+				return true
+			}
+		case *ast.CallExpr:
+			if fn := callee(f.info, n); fn != nil && (fn.Name() == "IsZero" && f.same(receiver(n), e) ||
+				(fn.Name() == "IsValidObjectID" || isParser(fn) && f.fateOfError(n) == "") && len(n.Args) == 1 && f.same(n.Args[0], e)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayBeSetToZero reports whether the code sets a field of filter to an ID that is
+// neither new nor tested.
+func (f *flow) mayBeSetToZero(filter ast.Expr, key string) bool {
+	set, safe := false, false
+	t := tracer{flow: f, onExpr: func(e ast.Expr, p path) bool {
+		if call, ok := e.(*ast.CallExpr); ok {
+			fn := callee(f.info, call)
+			safe = safe || (inDriver(pathOf(fn)) || isOurs(pathOf(fn))) && !isParser(fn) && len(p) == 0
+		}
+		set, safe = set || len(p) == 0, safe || len(p) == 0 && f.isTested(e)
+		return true
+	}}
+	t.trace(filter, path{key})
+	return set && !safe
+}
