@@ -31,14 +31,30 @@ type holder struct {
 
 type holderSet map[holder]bool
 
-func (s holderSet) add(holders []holder) {
-	for _, h := range holders {
-		s[h] = true
+// box records that the value of e goes into an interface.
+func (w walker) box(e ast.Expr, to target) {
+	b := box{w, e, to}
+	w.boxes = append(w.boxes, b)
+	for _, h := range b.destinations() {
+		w.byHolder[h] = append(w.byHolder[h], b)
 	}
 }
 
-func (s holderSet) hasAny(holders []holder) bool {
-	return slices.ContainsFunc(holders, func(h holder) bool { return s[h] })
+// boxesInto returns the boxes whose values may end up in holders, by way of any others.
+// It passes over the holders in seen, and adds to it those that it meets.
+func (m *migration) boxesInto(holders []holder, seen holderSet) (found []box) {
+	for _, h := range holders {
+		if seen[h] {
+			continue
+		}
+		seen[h] = true
+		for _, b := range m.byHolder[h] {
+			if !b.onlySent() {
+				found = append(append(found, b), m.boxesInto(b.origins(b.expr), seen)...)
+			}
+		}
+	}
+	return found
 }
 
 // holderFor returns the holder that obj stands for, if any.
@@ -66,10 +82,10 @@ func (b box) destinations() []holder {
 
 // origins returns the holders that the interfaces in the value of e may come from.
 func (w walker) origins(e ast.Expr) (list []holder) {
-	if !reaches(w.typeOf(e), isAny) {
+	if !mayHold(w.typeOf(e), isAny) {
 		return nil
 	}
-	reaches(w.typeOf(e), func(t types.Type) bool {
+	mayHold(w.typeOf(e), func(t types.Type) bool {
 		if !isInterface(t) {
 			list = append(list, holder{container: types.Unalias(t).String()})
 		}
@@ -90,49 +106,42 @@ func (w walker) origins(e ast.Expr) (list []holder) {
 }
 
 // inspect records that the program looks at the types in the interfaces of e.
-func (w walker) inspect(e ast.Expr) { w.inspected.add(w.origins(e)) }
+func (w walker) inspect(e ast.Expr) { w.inspected = append(w.inspected, w.origins(e)...) }
 
 // convertInspected converts IDs back to the driver's type on their way into
 // interfaces that are inspected, so that they still equal decoded ones.
 func (m *migration) convertInspected() {
-	for known := -1; known < len(m.inspected); {
-		known = len(m.inspected)
-		for _, b := range m.boxes {
-			if m.inspected.hasAny(b.destinations()) && reaches(b.typeOf(b.expr), isAny) && !b.onlySent() {
-				b.inspect(b.expr)
+	for _, f := range m.sources() {
+		w := walker{m, f, f.info}
+		for c := range f.root.Preorder((*ast.TypeAssertExpr)(nil)) {
+			if n := c.Node().(*ast.TypeAssertExpr); n.Type != nil && isDriverID(w.typeOf(n.Type)) && !m.isMoved(w.typeOf(n.Type)) {
+				w.inspect(n.X)
 			}
 		}
 	}
-	for _, b := range m.boxes {
-		if isID(b.typeOf(b.expr)) && b.file.editable && m.inspected.hasAny(b.destinations()) && !b.onlySent() {
+	for _, b := range m.boxesInto(m.inspected, holderSet{}) {
+		if isDriverID(b.typeOf(b.expr)) {
 			b.toDriver(b.expr)
 		}
 	}
 }
 
-// findBoxedIDs finds the holders in which an ID of the new type may end up.
-func (m *migration) findBoxedIDs() {
-	for known := -1; known < len(m.boxed); {
-		known = len(m.boxed)
-		for _, b := range m.boxes {
-			if b.carriesID(b.expr) && !b.onlySent() {
-				m.boxed.add(b.destinations())
-			}
-		}
-	}
-}
-
-// carriesID reports whether the value of e may hold an ID that moves.
+// carriesID reports whether the type of e may hold an ID that moves.
 func (w walker) carriesID(e ast.Expr) bool {
-	return !w.convertedBack(e) && (reaches(w.typeOf(e), w.isMoved) || w.carriesBoxedID(e))
+	return !w.convertedBack(e) && mayHold(w.typeOf(e), w.isMoved)
 }
 
-// carriesBoxedID reports whether it may hold such an ID in an interface.
-func (w walker) carriesBoxedID(e ast.Expr) bool {
-	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && w.info.Types[call.Fun].IsType() && w.carriesID(call.Args[0]) {
-		return isInterface(w.typeOf(e))
+// mayGetID reports whether e carries an ID, or is an interface that one is passed to. It
+// leaves out the ways through containers, which are too rough to list a line for.
+func (w walker) mayGetID(e ast.Expr) bool {
+	if w.carriesID(e) || !isInterface(w.typeOf(e)) {
+		return w.carriesID(e)
 	}
-	return w.boxed.hasAny(w.origins(e))
+	containers := holderSet{}
+	for h := range w.byHolder {
+		containers[h] = h.container != ""
+	}
+	return slices.ContainsFunc(w.boxesInto(w.origins(e), containers), func(b box) bool { return b.carriesID(b.expr) })
 }
 
 // onlySent reports whether b's value goes into a document, such as a filter,
@@ -157,12 +166,9 @@ func (b box) onlySent() bool {
 	if !ok {
 		return false
 	}
-	for !isDeclaration(c) {
-		c = c.Parent()
-	}
 	// It has to be a local variable that starts as a literal.
 	fresh := false
-	for use := range c.Preorder((*ast.Ident)(nil)) {
+	for use := range declarationOf(c).Preorder((*ast.Ident)(nil)) {
 		switch id := use.Node().(*ast.Ident); {
 		case b.info.Defs[id] == v:
 			def, ok := use.Parent().Node().(*ast.AssignStmt)
@@ -177,7 +183,13 @@ func (b box) onlySent() bool {
 	return fresh
 }
 
-func isDeclaration(c inspector.Cursor) bool { return role(c) == edge.File_Decls }
+// declarationOf returns the top-level declaration that holds c.
+func declarationOf(c inspector.Cursor) inspector.Cursor {
+	for role(c) != edge.File_Decls {
+		c = c.Parent()
+	}
+	return c
+}
 
 // outermostLiteral returns the widest composite literal that has c as an
 // element, or c if there is none.
@@ -196,10 +208,10 @@ func (w walker) isDriverArgument(c inspector.Cursor) bool {
 	return fn != nil && fn.Pkg() != nil && within(fn.Pkg().Path(), driverPath)
 }
 
-// reaches reports whether a value of type t may hold one whose type matches.
-// Unlike contains, it looks inside named types. It leaves out functions,
+// mayHold reports whether a value of type t may hold one whose type matches.
+// Unlike spellsOut, it looks inside named types. It leaves out functions,
 // channels and private fields, whose IDs no printer or encoder calls a method on.
-func reaches(t types.Type, match func(types.Type) bool) bool {
+func mayHold(t types.Type, match func(types.Type) bool) bool {
 	seen := map[types.Type]bool{}
 	var visit func(types.Type) bool
 	visit = func(t types.Type) bool {

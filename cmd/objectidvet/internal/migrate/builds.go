@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"bytes"
+	"fmt"
 	"go/ast"
 	gobuild "go/build"
 	"go/build/constraint"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -23,35 +25,45 @@ type build struct {
 	units  map[*packages.Package]*unit
 }
 
-// platforms names each operating system and architecture of Go's ports once.
-var platforms = []string{
-	"linux/amd64", "darwin/arm64", "windows/amd64", "linux/arm64", "darwin/amd64", "windows/arm64",
-	"linux/386", "linux/arm", "linux/loong64", "linux/mips", "linux/mips64", "linux/mips64le", "linux/mipsle",
-	"linux/ppc64", "linux/ppc64le", "linux/riscv64", "linux/s390x", "freebsd/amd64", "netbsd/amd64",
-	"openbsd/amd64", "dragonfly/amd64", "solaris/amd64", "illumos/amd64", "aix/ppc64", "plan9/amd64",
-	"android/arm64", "ios/arm64", "js/wasm", "wasip1/wasm",
+// A platform is one of Go's ports.
+type platform struct {
+	GOOS, GOARCH string
+	FirstClass   bool
+}
+
+// platforms returns the host and then all ports, those that are likeliest to build first.
+func (mod *module) platforms() ([]platform, error) {
+	var ports []platform
+	err := goJSON(&ports, mod.dir, "tool", "dist", "list", "-json")
+	rank := func(p platform) int {
+		return slices.Index([]bool{p.FirstClass && strings.HasSuffix(p.GOARCH, "64"), p.FirstClass, true}, true)
+	}
+	slices.SortStableFunc(ports, func(a, b platform) int { return rank(a) - rank(b) })
+	return append([]platform{{GOOS: mod.goos, GOARCH: mod.goarch}}, ports...), err
 }
 
 // maxTags bounds the search for tags that satisfy a constraint.
 const maxTags = 8
 
 // addOtherBuilds adds builds that take in the files that the first left out.
-func (p *program) addOtherBuilds(patterns, needed []string) {
-	if len(needed) == 0 {
-		return
-	}
-	tried := map[string]bool{}
+func (p *program) addOtherBuilds(patterns, needed []string) error {
+	tried, platforms := map[string]bool{}, sync.OnceValues(p.mod.platforms)
 	for _, f := range p.allFiles() {
-		if f.info != nil || !p.mayUseIDs(f) {
+		if len(needed) == 0 || f.info != nil || !p.mayUseIDs(f) {
 			continue
 		}
-		if b := p.buildFor(f); b != nil {
+		ports, err := platforms()
+		if err != nil {
+			return fmt.Errorf("go tool dist list: %w", err)
+		}
+		if b := buildFor(f, ports); b != nil {
 			if key := strings.Join(slices.Concat(b.env, b.flags), " "); !tried[key] {
 				tried[key] = true
 				_ = p.addBuild(b, patterns, needed) // If it fails, listLeftovers names the file.
 			}
 		}
 	}
+	return nil
 }
 
 // mayUseIDs reports whether f's package imports the driver or this module.
@@ -66,15 +78,15 @@ func (p *program) mayUseIDs(f *file) bool {
 }
 
 // buildFor returns a build that includes f, or nil if it finds none.
-func (p *program) buildFor(f *file) *build {
-	tags := customTags(f.syntax)
+func buildFor(f *file, ports []platform) *build {
+	tags := customTags(f.syntax, ports)
 	if len(tags) > maxTags {
 		return nil
 	}
 	ctx := gobuild.Default
 	ctx.OpenFile = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(f.src)), nil }
-	for _, platform := range append([]string{p.mod.goos + "/" + p.mod.goarch}, platforms...) {
-		ctx.GOOS, ctx.GOARCH, _ = strings.Cut(platform, "/")
+	for _, port := range ports {
+		ctx.GOOS, ctx.GOARCH = port.GOOS, port.GOARCH
 		for _, cgo := range []string{"1", "0"} {
 			ctx.CgoEnabled = cgo == "1"
 			for set := range 1 << len(tags) {
@@ -97,7 +109,7 @@ func (p *program) buildFor(f *file) *build {
 }
 
 // customTags returns the tags in f's constraints that a user sets with -tags.
-func customTags(f *ast.File) (tags []string) {
+func customTags(f *ast.File, ports []platform) (tags []string) {
 	for _, group := range f.Comments {
 		for _, c := range group.List {
 			expr, err := constraint.Parse(c.Text)
@@ -105,7 +117,7 @@ func customTags(f *ast.File) (tags []string) {
 				continue
 			}
 			expr.Eval(func(tag string) bool { // Eval visits every tag.
-				if !isReservedTag(tag) && !slices.Contains(tags, tag) {
+				if !isReservedTag(tag, ports) && !slices.Contains(tags, tag) {
 					tags = append(tags, tag)
 				}
 				return false
@@ -115,9 +127,9 @@ func customTags(f *ast.File) (tags []string) {
 	return tags
 }
 
-func isReservedTag(tag string) bool {
+func isReservedTag(tag string, ports []platform) bool {
 	return slices.Contains([]string{"ignore", "unix", "cgo", "gc", "gccgo"}, tag) || strings.HasPrefix(tag, "go1.") ||
-		slices.ContainsFunc(platforms, func(p string) bool { return slices.Contains(strings.Split(p, "/"), tag) })
+		slices.ContainsFunc(ports, func(p platform) bool { return p.GOOS == tag || p.GOARCH == tag })
 }
 
 // listLeftovers notes the files and modules that may use IDs and were not read.

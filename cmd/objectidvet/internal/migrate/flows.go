@@ -8,23 +8,19 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
 )
 
 // A crossing is an ID, or a pointer to one, on its way from one site's type to
 // another's. It needs a conversion if only one of them moves.
 type crossing struct {
-	crossingKey
+	expr     ast.Expr
 	file     *file
 	from, to *site
 	typ      types.Type // of expr
-}
-
-type crossingKey struct {
-	expr   ast.Expr
-	result int // which of a call's results, if it has several
 }
 
 // A target is where a value goes.
@@ -66,6 +62,7 @@ func (m *migration) followValues(u *unit) {
 		w := walker{m, f, u.info}
 		for c := range f.root.Preorder() {
 			w.follow(c)
+			w.followRuntimeTests(c)
 		}
 	}
 }
@@ -99,7 +96,7 @@ func (w walker) follow(c inspector.Cursor) {
 			w.compare(n.X, n.Y)
 		}
 	case *ast.SwitchStmt:
-		for _, e := range casesOf(n.Body) {
+		for _, e := range check.CaseValues(n.Body) {
 			if n.Tag != nil {
 				w.compare(n.Tag, e)
 			}
@@ -107,18 +104,18 @@ func (w walker) follow(c inspector.Cursor) {
 	case *ast.RangeStmt:
 		w.followRange(n)
 	case *ast.TypeSwitchStmt:
-		w.followTypeSwitch(c, n)
+		w.followTypeSwitch(n)
 	case *ast.TypeAssertExpr:
-		if n.Type != nil && !isID(deref(w.typeOf(n.Type))) {
+		if n.Type != nil && !isDriverID(deref(w.typeOf(n.Type))) {
 			w.tieAssignable(w.typeOf(n.Type), w.typeOf(n.X), n.Pos())
 		}
 	case *ast.SelectorExpr:
-		if t := w.typeOf(n.X); n.Sel.Name == "MarshalJSON" && isID(deref(t)) {
+		if t := w.typeOf(n.X); n.Sel.Name == "MarshalJSON" && isDriverID(deref(t)) {
 			w.toDriver(n.X)
 		}
 	case *ast.StructType:
 		for _, field := range n.Fields.List {
-			if t := w.typeOf(field.Type); field.Names == nil && isID(deref(t)) {
+			if t := w.typeOf(field.Type); field.Names == nil && isDriverID(deref(t)) {
 				w.pin(t, field.Pos()) // It is embedded through an alias.
 			}
 		}
@@ -154,29 +151,31 @@ func (w walker) results(c inspector.Cursor) (list []target) {
 }
 
 // convertible reports whether from and to are both IDs, or both pointers to one.
-func convertible(from, to types.Type) bool { return isID(deref(from)) && types.Identical(from, to) }
+func convertible(from, to types.Type) bool {
+	return isDriverID(deref(from)) && types.Identical(from, to)
+}
 
 // pass records that the value of e goes to a target.
 func (w walker) pass(e ast.Expr, to target) {
 	switch from := w.typeOf(e); {
 	case convertible(from, to.typ):
-		w.cross(crossingKey{expr: e}, from, w.siteOf(deref(to.typ)))
+		w.cross(e, from, w.siteOf(deref(to.typ)))
 	case !isInterface(to.typ):
 		w.tieAssignable(from, to.typ, e.Pos())
 		w.rebox(e, to.typ)
-	case isID(deref(from)) && (needsDriverMethod(from, to.typ) || w.expectsDriver(to.object)):
+	case isDriverID(deref(from)) && (needsDriverMethod(from, to.typ) || w.expectsDriver(to.object)):
 		w.toDriver(e)
 	default:
 		w.tieAssignable(from, to.typ, e.Pos())
-		w.boxes = append(w.boxes, box{w, e, to})
+		w.box(e, to)
 	}
 }
 
 // rebox records that a container of interfaces goes on under another type, as
 // when a bson.M is used as a map[string]any.
 func (w walker) rebox(e ast.Expr, to types.Type) {
-	if from := w.typeOf(e); !types.Identical(from, to) && reaches(from, isAny) {
-		w.boxes = append(w.boxes, box{w, e, target{typ: to, container: to}})
+	if from := w.typeOf(e); !types.Identical(from, to) && mayHold(from, isAny) {
+		w.box(e, target{typ: to, container: to})
 	}
 }
 
@@ -185,24 +184,24 @@ func (w walker) toDriver(e ast.Expr) {
 	if w.info.Types[e].IsType() {
 		w.pin(w.typeOf(e), e.Pos())
 	} else {
-		w.cross(crossingKey{expr: e}, w.typeOf(e), nil)
+		w.cross(e, w.typeOf(e), nil)
 	}
 }
 
-func (w walker) cross(key crossingKey, typ types.Type, to *site) {
-	from, pos := w.siteOf(deref(typ)), key.expr.Pos()
-	lit, _ := key.expr.(*ast.CompositeLit)
+func (w walker) cross(e ast.Expr, typ types.Type, to *site) {
+	from, pos := w.siteOf(deref(typ)), e.Pos()
+	lit, _ := e.(*ast.CompositeLit)
 	if !w.file.editable || lit != nil && lit.Type == nil {
 		tieSites(from, to, pos)
 		return
 	}
-	if known := w.crossed[key]; known != nil { // One edit has to suit every build.
+	if known := w.crossed[e]; known != nil { // One edit has to suit every build.
 		tieSites(known.from, from, pos)
 		tieSites(known.to, to, pos)
 		return
 	}
-	w.crossed[key] = &crossing{key, w.file, from, to, typ}
-	w.crossings = append(w.crossings, w.crossed[key])
+	w.crossed[e] = &crossing{e, w.file, from, to, typ}
+	w.crossings = append(w.crossings, w.crossed[e])
 }
 
 // expectsDriver reports whether obj, which has an interface type, belongs to
@@ -217,9 +216,7 @@ func (m *migration) expectsDriver(obj types.Object) bool {
 	if f := m.fileAt(obj.Pos()); f != nil {
 		return !f.editable && f.namesDriverType()
 	}
-	return slices.ContainsFunc(obj.Pkg().Imports(), func(p *types.Package) bool {
-		return p.Path() == primitivePath || p.Path() == bsonV2Path
-	})
+	return m.knowsDriverType(obj)
 }
 
 func (f *file) namesDriverType() bool {
@@ -243,23 +240,16 @@ func (w walker) passAll(values []ast.Expr, to []target) {
 	if len(values) != 1 {
 		return
 	}
+	// There is no place for a conversion, so the types are tied.
 	e, results := values[0], parts(w.typeOf(values[0]))
-	// An adapter has to spell out the results' types, so they must need no import.
-	_, adaptable := ast.Unparen(e).(*ast.CallExpr)
-	adaptable = adaptable && !slices.ContainsFunc(results, func(t types.Type) bool { return !isID(deref(t)) && !isPredeclared(t) })
 	for i, from := range results[:min(len(results), len(to))] {
-		if adaptable && convertible(from, to[i].typ) {
-			w.cross(crossingKey{e, i}, from, w.siteOf(deref(to[i].typ)))
-		} else {
-			w.tieAssignable(from, to[i].typ, e.Pos())
-		}
-		if isInterface(to[i].typ) && (isAny(from) || isID(from)) {
-			w.boxes = append(w.boxes, box{w, e, to[i]})
+		if w.tieAssignable(from, to[i].typ, e.Pos()); isInterface(to[i].typ) && mayHold(from, isAny) {
+			w.box(e, to[i])
+		} else if isInterface(to[i].typ) {
+			w.pin(from, e.Pos())
 		}
 	}
 }
-
-func isPredeclared(t types.Type) bool { return types.Universe.Lookup(t.String()) != nil }
 
 func (w walker) followCall(c inspector.Cursor, call *ast.CallExpr) {
 	if w.info.Types[call.Fun].IsType() {
@@ -276,8 +266,8 @@ func (w walker) followCall(c inspector.Cursor, call *ast.CallExpr) {
 		}
 		return
 	}
-	if x, y := w.operands(c); x != nil {
-		w.compare(x, y)
+	if found, ok := w.compared(c); ok {
+		w.compare(found.X, found.Y)
 	}
 	if generic := w.closedGeneric(call); generic != nil {
 		w.followClosedGeneric(call, generic)
@@ -341,7 +331,7 @@ func (w walker) setsUpGeneratedMock(call *ast.CallExpr) bool {
 
 func (w walker) passToMock(call *ast.CallExpr) {
 	for _, arg := range call.Args {
-		if t := w.typeOf(arg); isID(deref(t)) {
+		if t := w.typeOf(arg); isDriverID(deref(t)) {
 			w.toDriver(arg)
 		} else {
 			w.pin(t, arg.Pos())
@@ -353,7 +343,7 @@ func (w walker) followConversion(e ast.Expr, to types.Type) {
 	switch from := w.typeOf(e); {
 	case isInterface(to):
 		w.pass(e, target{typ: to})
-	case !isID(deref(from)) && !isID(deref(to)):
+	case !isDriverID(deref(from)) && !isDriverID(deref(to)):
 		w.tie(core(deref(from)), core(deref(to)), e.Pos())
 		w.rebox(e, to)
 	}
@@ -385,30 +375,22 @@ func (w walker) followLiteral(lit *ast.CompositeLit) {
 }
 
 // followTypeSwitch records that a switch looks for the driver's type.
-func (w walker) followTypeSwitch(c inspector.Cursor, n *ast.TypeSwitchStmt) {
-	cases := casesOf(n.Body)
-	if !slices.ContainsFunc(cases, func(e ast.Expr) bool { return isID(w.typeOf(e)) && w.siteOf(w.typeOf(e)) == nil }) {
+func (w walker) followTypeSwitch(n *ast.TypeSwitchStmt) {
+	cases := check.CaseValues(n.Body)
+	if !slices.ContainsFunc(cases, func(e ast.Expr) bool { return isDriverID(w.typeOf(e)) && w.siteOf(w.typeOf(e)) == nil }) {
 		return
 	}
-	for assertion := range c.ChildAt(edge.TypeSwitchStmt_Assign, -1).Preorder((*ast.TypeAssertExpr)(nil)) {
-		w.inspect(assertion.Node().(*ast.TypeAssertExpr).X)
-		break
+	subject := check.SwitchSubject(n)
+	if w.inspect(subject); w.callsReflect(subject, "Interface") {
+		w.keepFields(subject)
 	}
-}
-
-// casesOf returns the expressions in all the cases of a switch.
-func casesOf(body *ast.BlockStmt) (list []ast.Expr) {
-	for _, clause := range body.List {
-		list = append(list, clause.(*ast.CaseClause).List...)
-	}
-	return list
 }
 
 // followRange passes the elements to a range statement's variables. They need a
 // tie only if it assigns them without declaring them.
 func (w walker) followRange(n *ast.RangeStmt) {
 	if n.Value != nil && isAny(w.typeOf(n.Value)) {
-		w.boxes = append(w.boxes, box{w, n.X, w.targets(n.Value)[0]})
+		w.box(n.X, w.targets(n.Value)[0])
 	}
 	if n.Tok != token.ASSIGN {
 		return
@@ -433,17 +415,19 @@ func (w walker) followRange(n *ast.RangeStmt) {
 
 // compare records that x and y are compared, or that y is looked for in x.
 func (w walker) compare(x, y ast.Expr) {
-	if reaches(w.typeOf(x), isAny) && reaches(w.typeOf(y), isAny) {
+	if mayHold(w.typeOf(x), isAny) && mayHold(w.typeOf(y), isAny) {
 		w.inspect(x)
 		w.inspect(y)
 	}
 	switch tx, ty := w.typeOf(x), w.typeOf(y); {
-	case isID(tx) && isResultID(w.objectOf(y)):
+	case isDriverID(tx) && isResultID(w.objectOf(y)):
 		w.toDriver(x)
-	case isID(ty) && isResultID(w.objectOf(x)):
+	case isDriverID(ty) && isResultID(w.objectOf(x)):
 		w.toDriver(y)
 	case isInterface(tx) || isInterface(ty):
 		w.tieMethods(tx, ty, x.Pos())
+	case convertible(ty, tx) && w.isZeroID(x):
+		w.pass(x, target{typ: ty})
 	case convertible(ty, tx):
 		w.pass(y, target{typ: tx})
 	case types.AssignableTo(ty, tx):
@@ -465,36 +449,17 @@ func (g *graph) tieMethods(a, b types.Type, pos token.Pos) {
 	}
 }
 
-// comparerName matches the names of functions that compare two values by
-// reflection, such as DeepEqual and the assertions of testing libraries.
-var comparerName = regexp.MustCompile(`(?i)equal|diff|contain|elementsmatch|subset|istype|same|exactly|^so$`)
+// compared returns the comparison that the call at c makes by reflection, if it makes one.
+// A generic function's arguments have their types tied as any others are.
+func (w walker) compared(c inspector.Cursor) (check.Comparison, bool) {
+	found, ok := check.Compared(w.info, c)
+	return found, ok && (found.Func.Signature().TypeParams() == nil || mayHold(w.typeOf(found.X), isAny))
+}
 
-// operands returns the two values that the call at c compares by reflection, as
-// reflect.DeepEqual and the testing libraries do. They are nil for other calls.
-func (w walker) operands(c inspector.Cursor) (x, y ast.Expr) {
-	call := c.Node().(*ast.CallExpr)
-	fn, ok := typeutil.Callee(w.info, call).(*types.Func)
-	if !ok || !comparerName.MatchString(fn.Name()) || fn.Signature().Params().Len() == 0 {
-		return nil, nil
-	}
-	var values []ast.Expr
-	// Gomega writes Expect(x).To(Equal(y)).
-	if outer, ok := c.Parent().Node().(*ast.CallExpr); ok && fn.Pkg() != nil && strings.HasSuffix(fn.Pkg().Path(), "/gomega") {
-		if method, ok := outer.Fun.(*ast.SelectorExpr); ok {
-			if expect, ok := method.X.(*ast.CallExpr); ok && len(expect.Args) > 0 {
-				values = append(values, expect.Args[0])
-			}
-		}
-	}
-	for i, arg := range call.Args {
-		if isAny(w.parameter(call, fn.Signature(), i).typ) {
-			values = append(values, arg)
-		}
-	}
-	if len(values) < 2 {
-		return nil, nil
-	}
-	return values[0], values[1]
+// isZeroID reports whether e is the driver's NilObjectID, or an empty literal of its type.
+func (w walker) isZeroID(e ast.Expr) bool {
+	lit, ok := ast.Unparen(e).(*ast.CompositeLit)
+	return ok && lit.Elts == nil && isDriverID(w.typeOf(e)) || strings.HasPrefix(driverName(w.objectOf(e)), "NilObjectID")
 }
 
 func isAny(t types.Type) bool { return isInterface(t) && t.Underlying().(*types.Interface).Empty() }

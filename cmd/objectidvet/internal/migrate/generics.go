@@ -47,8 +47,8 @@ func (w walker) closedGeneric(call *ast.CallExpr) *types.Signature {
 		return nil
 	}
 	sig := fn.Signature()
-	genericInterface := func(t types.Type) bool { return isInterface(t) && contains(t, isTypeParam) }
-	if sig.TypeParams() == nil || contains(sig.Results(), isTypeParam) || contains(sig.Params(), genericInterface) ||
+	genericInterface := func(t types.Type) bool { return isInterface(t) && spellsOut(t, isTypeParam) }
+	if sig.TypeParams() == nil || spellsOut(sig.Results(), isTypeParam) || spellsOut(sig.Params(), genericInterface) ||
 		len(call.Args) == 1 && sig.Params().Len() > 1 {
 		return nil
 	}
@@ -62,9 +62,9 @@ func (w walker) followClosedGeneric(call *ast.CallExpr, sig *types.Signature) {
 	lone := make([]*types.TypeParam, len(call.Args))
 	for i, e := range call.Args {
 		to := w.parameter(call, sig, i)
-		if param, ok := to.typ.(*types.TypeParam); ok && isID(deref(w.typeOf(e))) {
+		if param, ok := to.typ.(*types.TypeParam); ok && isDriverID(deref(w.typeOf(e))) {
 			lone[i] = param
-		} else if contains(to.typ, isTypeParam) {
+		} else if spellsOut(to.typ, isTypeParam) {
 			w.match(to.typ, w.typeOf(e), args, e.Pos())
 		} else {
 			w.pass(e, to)

@@ -90,7 +90,7 @@ func (f *file) qualify(pos token.Pos, pkgPath, name string) string {
 		}
 	}
 	local := path.Base(pkgPath)
-	for n := 1; f.taken[local] || declares(f.scope, local); n++ {
+	for n := 1; f.taken[local] || inScopes(f.scope, local); n++ {
 		local = path.Base(pkgPath) + "pkg"
 		if n > 1 {
 			local += strconv.Itoa(n)
@@ -101,10 +101,10 @@ func (f *file) qualify(pos token.Pos, pkgPath, name string) string {
 	return local + "." + name
 }
 
-// declares reports whether scope, or one inside it, has the name.
-func declares(scope *types.Scope, name string) bool {
+// inScopes reports whether scope, or one inside it, has the name.
+func inScopes(scope *types.Scope, name string) bool {
 	for child := range scope.Children() {
-		if declares(child, name) {
+		if inScopes(child, name) {
 			return true
 		}
 	}

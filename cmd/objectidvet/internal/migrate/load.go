@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
 )
 
 // A program is the module's source, with its types.
@@ -30,6 +32,8 @@ type program struct {
 	otherModules []string         // go.mod files that are nested in this one, or share its workspace
 	builds       []*build
 	units        []*unit // of all builds, each after those that it imports
+
+	libraries map[string]bool // by path: the dependencies that name the driver's type, or import one that does
 
 	checked map[string]*unit // by unitKey
 	round   int              // counts the checks of the module
@@ -54,7 +58,7 @@ func load(dir string, patterns []string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &program{dir: dir, mod: mod, fset: token.NewFileSet(), files: map[string]*file{}, checked: map[string]*unit{}}
+	p := &program{dir: dir, mod: mod, fset: token.NewFileSet(), files: map[string]*file{}, libraries: map[string]bool{}, checked: map[string]*unit{}}
 	paths, nested, err := mod.walk()
 	if err != nil {
 		return nil, err
@@ -82,7 +86,9 @@ func load(dir string, patterns []string) (*program, error) {
 	if err := p.failure("the code does not compile"); err != nil {
 		return nil, err
 	}
-	p.addOtherBuilds(patterns, needed)
+	if err := p.addOtherBuilds(patterns, needed); err != nil {
+		return nil, err
+	}
 	if !slices.ContainsFunc(p.sources(), func(f *file) bool { return f.matched }) {
 		return nil, fmt.Errorf("no package of module %s matches %s", mod.path, strings.Join(patterns, " "))
 	}
@@ -139,6 +145,15 @@ func (p *program) addBuild(b *build, patterns, needed []string) error {
 			b.own = append(b.own, pkg)
 		}
 	})
+	for _, pkg := range b.own {
+		for _, path := range pkg.GoFiles {
+			if p.files[path] == nil { // in a folder that the walk passes over, though it can be imported
+				if p.files[path], err = readFile(p.fset, path); err != nil {
+					return err
+				}
+			}
+		}
+	}
 
 	cfg.Dir, cfg.Mode, cfg.Tests = p.dir, packages.NeedName|packages.NeedFiles, false
 	matches, err := packages.Load(cfg, patterns...)
@@ -178,10 +193,7 @@ func (p *program) addBuild(b *build, patterns, needed []string) error {
 // owns reports whether pkg is made of the module's files. The main package that
 // the go command writes for a test is not.
 func (p *program) owns(pkg *packages.Package) bool {
-	if pkg.Module == nil || pkg.Module.Path != p.mod.path {
-		return false
-	}
-	return len(pkg.GoFiles) == 0 || p.files[pkg.GoFiles[0]] != nil
+	return pkg.Module != nil && pkg.Module.Path == p.mod.path && (pkg.Name != "main" || !strings.HasSuffix(pkg.ID, ".test"))
 }
 
 // checkAgain replaces the units by checking each file's current syntax.
@@ -275,23 +287,21 @@ func (p *program) prepareOwn(u *unit, cfg *types.Config) (syntax []*ast.File) {
 	if v := u.pkg.Module.GoVersion; v != "" {
 		cfg.GoVersion = "go" + v
 	}
-	u.info = &types.Info{
-		Types:     map[ast.Expr]types.TypeAndValue{},
-		Defs:      map[*ast.Ident]types.Object{},
-		Uses:      map[*ast.Ident]types.Object{},
-		Implicits: map[ast.Node]types.Object{},
-		Instances: map[*ast.Ident]types.Instance{},
-		Scopes:    map[ast.Node]*types.Scope{},
-	}
+	u.info = check.NewInfo()
 	return syntax
 }
 
+// parseDependency returns the syntax of another module's package, and records whether
+// it is among the libraries.
 func (p *program) parseDependency(pkg *packages.Package) (syntax []*ast.File) {
+	knows := slices.ContainsFunc(slices.Collect(maps.Keys(pkg.Imports)), func(path string) bool { return p.libraries[path] })
 	for _, path := range pkg.GoFiles {
-		if f, _ := parser.ParseFile(p.fset, path, nil, parser.SkipObjectResolution); f != nil {
-			syntax = append(syntax, f)
+		src, _ := os.ReadFile(path)
+		if f, _ := parser.ParseFile(p.fset, path, src, parser.SkipObjectResolution); f != nil {
+			syntax, knows = append(syntax, f), knows || (&file{src: src, syntax: f}).namesDriverType()
 		}
 	}
+	p.libraries[pkg.PkgPath] = knows && !within(pkg.PkgPath, driverPath) && !within(pkg.PkgPath, objectidPath)
 	return syntax
 }
 

@@ -1,21 +1,47 @@
 // Package migrate moves a module from the MongoDB drivers' ObjectID type to
 // objectid.ID.
 //
+// One rule keeps it safe: where it cannot show that a change keeps behaviour, the
+// declaration keeps the driver's type, and one line says why.
+//
 // It works in these steps, and writes nothing before the last:
 //
 //  1. Load and type-check the module, once for each set of build tags and each
-//     platform that its files ask for (load.go, builds.go).
+//     platform that its files ask for (load.go, builds.go, module.go).
 //  2. Find the sites, which are the places that name the driver's type or make
-//     a value of it, and give each an alias of its own. A second type check then
-//     shows which site every expression's type came from (sites.go).
-//  3. Follow every value to where it is used. An ID or a pointer to one can be
-//     converted on the way. Any other type, such as a slice or a function, ties
-//     the sites at its two ends together, and a site that is tied to code that
-//     cannot be edited keeps the driver's type (flows.go, ties.go, generics.go).
-//     Values inside interfaces are followed more roughly (boxes.go).
-//  4. Edit the text (rewrite.go, setup.go), and list what a person has to look
-//     at (review.go).
-//  5. Type-check the result, and write it (write.go).
+//     a value of it, and rename each as shown below (sites.go).
+//  3. Follow every value to where it is used (flows.go, generics.go). An ID or a
+//     pointer to one can be converted on the way. Any other type, such as a slice or
+//     a function, ties the sites at its two ends together (ties.go). Values inside
+//     interfaces are followed more roughly (boxes.go).
+//  4. Pin the sites that must keep the driver's type, and all that are tied to them
+//     (keep.go).
+//  5. Edit the text (rewrite.go, setup.go, swag.go), and list what a person has to
+//     look at (review.go).
+//  6. Type-check the result, and write it (write.go).
+//
+// # Renaming the sites
+//
+// Step 3 needs to know which site an expression's type came from, and the type
+// checker can be made to say. Take these lines, where lib cannot be edited:
+//
+//	var owner bson.ObjectID  // site 1
+//	var refs []bson.ObjectID // site 2
+//	refs = append(refs, owner)
+//	lib.Save(refs)
+//
+// In memory, the two names become bson.ObjectID·1 and bson.ObjectID·2. The driver's
+// package is given an alias of its type under each name, and the module is checked
+// again. It compiles as before, but the checker carries aliases along, so owner now
+// has the type ObjectID·1, and refs and the result of append have []ObjectID·2.
+//
+// So the call of Save passes site 2 to a type with no site. A slice cannot be
+// converted, which pins site 2. The call of append passes site 1 to site 2. A lone ID
+// can be converted, so site 1 moves:
+//
+//	var owner objectid.ID
+//	var refs []bson.ObjectID
+//	refs = append(refs, bson.ObjectID(owner))
 package migrate
 
 import (
@@ -53,7 +79,7 @@ If the code does not compile, or the result would not, it writes nothing.
 
 // everywhere describes the changes that belong to no single line.
 const everywhere = `These change wherever an ID is used:
-  - It prints as bare hex, without ObjectID("…"), also from an interface or a template.
+  - It prints as bare hex, without ObjectID("…"), also in logs and errors, and from an interface or a template.
   - The error for a bad ID has another text.
   - Decoding refuses 12 raw bytes in JSON or in a BSON string, and reads empty text as the zero ID.
   - objectid.As and MustFrom also take a pointer to an ID or another 12-byte array, and MustFrom takes hex.
@@ -151,8 +177,13 @@ func (m *migration) plan() ([]change, error) {
 		m.followValues(u)
 	}
 	m.tieImplementations()
-	m.convertInspected()
-	m.settle()
+	m.keepInspected()
+	for known := -1; known < len(m.crossings); { // Each can give the other more to do.
+		known = len(m.crossings)
+		m.settle()
+		m.convertInspected()
+	}
+	m.listKept()
 
 	for _, f := range m.sources() {
 		if f.editable {
@@ -179,8 +210,14 @@ func (m *migration) plan() ([]change, error) {
 	if err := m.checkResult(); err != nil {
 		return nil, err
 	}
+	if m.mod.changes != nil && m.mod.vendored() {
+		if err := m.mod.checkVendor(); err != nil {
+			return nil, err
+		}
+	}
+	swag, err := m.setUpSwag()
 	m.notes = append(m.notes, m.mod.notes...)
-	return append(changes, m.mod.changes...), nil
+	return slices.Concat(changes, swag, m.mod.changes), err
 }
 
 func (m *migration) note(pos token.Pos, format string, args ...any) {

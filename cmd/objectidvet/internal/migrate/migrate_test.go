@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/txtar"
 )
 
@@ -126,11 +127,11 @@ func (p project) checkExpectations(stderr string) {
 
 // migrateAndTest checks the edits and the notes, that the project's tests pass
 // before and after, and that a second run changes nothing.
-func (p project) migrateAndTest() map[string]string {
-	p.goRun("test", "-vet=off", ".")
+func (p project) migrateAndTest(packages string) map[string]string {
+	p.goRun("test", "-vet=off", packages)
 	_, stderr := p.migrate(0, "./...")
 	p.checkExpectations(stderr)
-	p.goRun("test", "-vet=off", ".")
+	p.goRun("test", "-vet=off", packages)
 	after := p.files()
 	_, stderr = p.migrate(0, "./...")
 	require.Equal(p, after, p.files())
@@ -142,7 +143,7 @@ func TestServiceOnDriverV1PassesItsTestsAfterOneRun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "v1")
 	before := p.files()
-	after := p.migrateAndTest()
+	after := p.migrateAndTest(".")
 	for _, name := range []string{"gen/gen.go", "lib/lib.go", "aaa/aaa.go", "tool.go"} {
 		require.Equal(t, before[name], after[name])
 	}
@@ -154,11 +155,61 @@ func TestServiceOnDriverV2PassesItsTestsAfterOneRun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "v2")
 	p.put("order.go", bom+strings.ReplaceAll(p.files()["order.go"], "\n", "\r\n"))
-	after := p.migrateAndTest()
+	after := p.migrateAndTest(".")
 	require.Equal(t, style{bom: true, crlf: true}, styleOf([]byte(after["order.go"])))
 	require.Contains(t, after["order.go"], "/*\r\nOrder keeps its comments.\r\n*/")
 	require.NotContains(t, after["order.go"], bsonV2Path)
 	require.Contains(t, after["go.mod"], objectidPath+" "+replacedVersion+"\n")
+}
+
+func TestWhatGeneratedCodeUsesIsKeptAndNothingElseIsListed(t *testing.T) {
+	t.Parallel()
+	after := newProject(t, "generated").migrateAndTest("./...")
+	file, err := modfile.Parse("go.mod", []byte(after["go.mod"]), nil)
+	require.NoError(t, err)
+	for _, block := range file.Syntax.Stmt {
+		if text := string(modfile.Format(&modfile.FileSyntax{Stmt: []modfile.Expr{block}})); strings.Contains(text, objectidPath+" v") {
+			require.NotContains(t, text, "// indirect")
+		}
+	}
+}
+
+func TestReflectionKeepsTheFieldsUntilItIsMarked(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "reflection")
+	for name, text := range p.migrateAndTest("./...") {
+		p.put(name, regexp.MustCompile(`// (want|is TypeOf)`).ReplaceAllString(text, "//objectidvet:ignore "))
+	}
+	p.migrate(0)
+	require.Contains(t, p.files()["reflectset/fill.go"], "Key objectid.ID")
+}
+
+func TestEveryFormOfReflectionKeepsTheFields(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "small")
+	for _, code := range []string{
+		"x := reflect.ValueOf(decoded); v.Set(x)", "_ = v.Interface().(bson.ObjectID)", "switch v.Interface().(type) { case bson.ObjectID: }",
+		"_ = reflect.TypeFor[[]bson.ObjectID]()", `_ = v.Type().Name() == "ObjectID"`, `_ = v.Type().String() == "*bson.ObjectID"`,
+	} {
+		p.put("fill.go", `package main; import ("reflect"; "go.mongodb.org/mongo-driver/v2/bson")`+"\n"+`func fill(v reflect.Value, decoded any, _ bson.M) { `+code+" }")
+		diff, stderr := p.migrate(0, "-diff")
+		require.NotContains(t, diff, "model/model.go", code)
+		require.Contains(t, stderr, ": the driver's type is kept", code)
+	}
+}
+
+func TestSwagIsToldThatAnIDIsAString(t *testing.T) {
+	t.Parallel()
+	for before, want := range map[string]string{"": "replace objectid.ID string\n", "skip a.B": "skip a.B\nreplace objectid.ID string\n"} {
+		p := newProject(t, "small")
+		p.put("api.go", "package main\n\n// @Router /orders [get]\nfunc list() {}\n")
+		if before != "" {
+			p.put(".swaggo", before)
+		}
+		_, stderr := p.migrate(0)
+		require.Equal(t, want, p.files()[".swaggo"])
+		require.Contains(t, stderr, ".swaggo:")
+	}
 }
 
 func TestDiffShowsTheEditsAndWritesNothing(t *testing.T) {
@@ -189,6 +240,11 @@ func TestVendorDirectoryIsKeptInStep(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "small")
 	p.goRun("mod", "vendor")
+	const patched = "vendor/" + bsonV2Path + "/objectid.go"
+	original := p.files()[patched]
+	p.put(patched, original+"// a patch\n")
+	require.Contains(t, p.refuses(), "in 1 file:\n"+patched)
+	p.put(patched, original)
 	p.migrate(0)
 	require.FileExists(t, filepath.Join(p.dir, "vendor", objectidPath, "objectid.go"))
 	p.goRun("list", "-mod=vendor", "-deps", "./...")
@@ -259,9 +315,12 @@ func TestFailedWriteChangesNoFile(t *testing.T) {
 }
 
 func TestRaisedVersionsAreListed(t *testing.T) {
-	before := &modFile{Go: "1.24.0", Require: []moduleVersion{{"a", "v1.0.0"}, {"b", "v1.0.0"}}}
-	after := &modFile{Go: "1.24.0", Require: []moduleVersion{{"a", "v1.0.0"}, {"b", "v1.1.0"}, {"c", "v1.0.0"}}}
+	parse := func(requires string) *modfile.File {
+		f, err := modfile.Parse("go.mod", []byte("go 1.24.0\nrequire (\n"+requires+")\n"), nil)
+		require.NoError(t, err)
+		return f
+	}
 	var mod module
-	mod.listRaised(before, after, change{path: "go.mod", after: []byte("require (\n\ta v1.0.0\n\tb v1.1.0\n\tc v1.0.0\n)\n")})
-	require.Equal(t, []note{{path: "go.mod", line: 3, text: "b rises from v1.0.0 to v1.1.0"}}, mod.notes)
+	mod.listRaised(parse("a v1.0.0\nb v1.0.0\n"), parse("a v1.0.0\nb v1.1.0\nc v1.0.0\n"))
+	require.Equal(t, []note{{path: "go.mod", line: 4, text: "b rises from v1.0.0 to v1.1.0"}}, mod.notes)
 }

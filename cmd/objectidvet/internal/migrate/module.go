@@ -13,6 +13,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/modfile"
+	gomodule "golang.org/x/mod/module"
 )
 
 // replacedVersion is the go command's version for a module that is known only
@@ -29,20 +32,11 @@ type module struct {
 	notes   []note   // about those changes
 }
 
-// A modFile is go.mod as "go mod edit -json" prints it.
-type modFile struct {
-	Module  moduleVersion
-	Go      string
-	Require []moduleVersion
-	Replace []struct{ Old moduleVersion }
-}
-
-type moduleVersion struct{ Path, Version string }
-
-func (f *modFile) required(path string) string {
+// required returns the version of a module that f requires, or "".
+func required(f *modfile.File, path string) string {
 	for _, r := range f.Require {
-		if r.Path == path {
-			return r.Version
+		if r.Mod.Path == path {
+			return r.Mod.Version
 		}
 	}
 	return ""
@@ -78,19 +72,15 @@ func findModule(dir string) (*module, error) {
 	if env.GOMOD == "" || env.GOMOD == os.DevNull {
 		return nil, errors.New("there is no go.mod in this directory or above it; run the command inside a module")
 	}
-	var file modFile
-	if err := goJSON(&file, dir, "mod", "edit", "-json", env.GOMOD); err != nil {
+	text, err := os.ReadFile(env.GOMOD)
+	if err != nil {
 		return nil, err
 	}
-	mod := &module{dir: filepath.Dir(env.GOMOD), path: file.Module.Path, goos: env.GOOS, goarch: env.GOARCH}
+	mod := &module{dir: filepath.Dir(env.GOMOD), path: modfile.ModulePath(text), goos: env.GOOS, goarch: env.GOARCH}
 	if env.GOWORK != "off" {
 		mod.work = env.GOWORK
 	}
 	return mod, nil
-}
-
-func (mod *module) vendored() bool {
-	return mod.work == "" && exists(filepath.Join(mod.dir, "vendor", "modules.txt"))
 }
 
 // flags returns the build flags that keep the go command from writing go.mod,
@@ -126,16 +116,12 @@ func (mod *module) require(pkgs []string) error {
 		}
 	}
 
-	draft := filepath.Join(tmp, "go.mod")
-	var before, after modFile
-	if err := goJSON(&before, mod.dir, "mod", "edit", "-json", draft); err != nil {
+	before, err := modfile.Parse(changes[0].path, changes[0].before, nil)
+	if err != nil {
 		return err
 	}
-	if err := mod.addRequirement(draft, &before, pkgs); err != nil {
+	if err := mod.addRequirement(filepath.Join(tmp, "go.mod"), changes[0].before, pkgs); err != nil {
 		return fmt.Errorf("cannot add %s to go.mod; to use a clone of it, first run\n\tgo mod edit -replace %[1]s=DIRECTORY\n%w", objectidPath, err)
-	}
-	if err := goJSON(&after, mod.dir, "mod", "edit", "-json", draft); err != nil {
-		return err
 	}
 	for i := range changes {
 		c := &changes[i]
@@ -144,17 +130,25 @@ func (mod *module) require(pkgs []string) error {
 		}
 		c.after = styleOf(c.before).restore(styleOf(c.after).strip(c.after))
 	}
-	mod.listRaised(&before, &after, changes[0])
+	after, err := modfile.Parse(changes[0].path, changes[0].after, nil)
+	if err != nil {
+		return err
+	}
+	mod.listRaised(before, after)
 	mod.changes = slices.DeleteFunc(changes, func(c change) bool { return bytes.Equal(c.before, c.after) })
 	return nil
 }
 
-// addRequirement edits draft, which is a copy of go.mod. A version that is
+// addRequirement edits draft, a copy of the go.mod with this text. A version that is
 // already required or replaced is kept, and is not looked up.
-func (mod *module) addRequirement(draft string, before *modFile, pkgs []string) error {
+func (mod *module) addRequirement(draft string, text []byte, pkgs []string) error {
+	file, err := modfile.Parse(draft, text, nil)
+	if err != nil {
+		return err
+	}
 	env := []string{"GOWORK=off"} // -modfile does not work in a workspace
-	want := before.required(objectidPath)
-	for _, r := range before.Replace {
+	want := required(file, objectidPath)
+	for _, r := range file.Replace {
 		if r.Old.Path == objectidPath {
 			want = cmp.Or(want, r.Old.Version, replacedVersion)
 		}
@@ -166,7 +160,10 @@ func (mod *module) addRequirement(draft string, before *modFile, pkgs []string) 
 		}
 		want = strings.TrimSpace(string(out))
 	}
-	if _, err := goCommand(mod.dir, env, "mod", "edit", "-require="+objectidPath+"@"+want, draft); err != nil {
+	requires := slices.DeleteFunc(slices.Clone(file.Require), func(r *modfile.Require) bool { return r.Mod.Path == objectidPath })
+	file.SetRequireSeparateIndirect(append(requires, &modfile.Require{Mod: gomodule.Version{Path: objectidPath, Version: want}}))
+	file.Cleanup()
+	if err := os.WriteFile(draft, modfile.Format(file.Syntax), 0o600); err != nil {
 		return err
 	}
 	// With -mod=mod, listing packages records what they need. The module's own
@@ -175,27 +172,36 @@ func (mod *module) addRequirement(draft string, before *modFile, pkgs []string) 
 	if _, err := goCommand(mod.dir, env, append(list, pkgs...)...); err != nil {
 		return err
 	}
-	_, err := goCommand(mod.dir, env, slices.Concat(list, []string{"-e", "-test", "./..."}, pkgs)...)
+	_, err = goCommand(mod.dir, env, slices.Concat(list, []string{"-e", "-test", "./..."}, pkgs)...)
 	return err
 }
 
 // listRaised notes each version that the new requirement raises.
-func (mod *module) listRaised(before, after *modFile, gomod change) {
-	add := func(words, text string) {
-		head, _, _ := bytes.Cut(gomod.after, []byte(words))
-		mod.notes = append(mod.notes, note{path: gomod.path, line: 1 + bytes.Count(head, []byte("\n")), text: text})
+func (mod *module) listRaised(before, after *modfile.File) {
+	add := func(line *modfile.Line, text string) {
+		mod.notes = append(mod.notes, note{path: after.Syntax.Name, line: line.Start.Line, text: text})
 	}
-	if old := cmp.Or(before.Go, "1.16"); version.Lang("go"+old) != version.Lang("go"+after.Go) {
-		text := fmt.Sprintf("the go version rises from %s to %s, and GODEBUG defaults follow it", old, after.Go)
+	old := cmp.Or(before.Go, &modfile.Go{Version: "1.16"}).Version
+	if after.Go != nil && version.Lang("go"+old) != version.Lang("go"+after.Go.Version) {
+		text := fmt.Sprintf("the go version rises from %s to %s, and GODEBUG defaults follow it", old, after.Go.Version)
 		if version.Compare("go"+old, "go1.22") < 0 {
 			text += "; each turn of a loop also gets its own variables"
 		}
-		add("go "+after.Go, text)
-	}
-	for _, r := range after.Require {
-		if old := before.required(r.Path); old != "" && old != r.Version {
-			add(r.Path+" "+r.Version, fmt.Sprintf("%s rises from %s to %s", r.Path, old, r.Version))
+		if version.Compare("go"+old, "go1.17") < 0 {
+			text += "; run go mod tidy, to drop the requirements that this spells out"
 		}
+		add(after.Go.Syntax, text)
+	}
+	// They have one cause, so they share a line.
+	var first *modfile.Line
+	var raised []string
+	for _, r := range after.Require {
+		if old := required(before, r.Mod.Path); old != "" && old != r.Mod.Version {
+			first, raised = cmp.Or(first, r.Syntax), append(raised, fmt.Sprintf("%s rises from %s to %s", r.Mod.Path, old, r.Mod.Version))
+		}
+	}
+	if first != nil {
+		add(first, strings.Join(raised, "; "))
 	}
 }
 
@@ -213,7 +219,7 @@ func (mod *module) walk() (goFiles, nested []string, err error) {
 			if !hidden && strings.HasSuffix(name, ".go") {
 				goFiles = append(goFiles, path)
 			}
-		case hidden || name == "testdata" || name == "vendor":
+		case hidden || name == "testdata" || path == filepath.Join(mod.dir, "vendor"):
 			return filepath.SkipDir
 		case exists(gomod):
 			nested = append(nested, gomod)

@@ -9,26 +9,25 @@ import (
 
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
 )
 
-// A reviewer lists the lines whose behaviour may change with the type.
-type reviewer struct {
-	walker
-	warned map[string]bool // functions of other modules that have been listed
-}
+// A reviewer lists the lines whose behaviour may change with the type, and that a person
+// has to judge. What only changes the wording of a log is left to the closing notice.
+type reviewer struct{ walker }
 
 func (m *migration) review() {
-	m.findBoxedIDs()
-	r := reviewer{warned: map[string]bool{}}
-	for _, b := range m.boxes {
-		if m.isMoved(deref(b.typeOf(b.expr))) && hasMethod(b.to.typ, "String") {
-			m.note(b.expr.Pos(), printsDifferently)
+	for _, f := range m.sources() {
+		if f.editable { // What other files use has kept its type.
+			for c := range f.root.Preorder() {
+				reviewer{walker{m, f, f.info}}.visit(c)
+			}
 		}
 	}
-	for _, f := range m.sources() {
-		r.walker = walker{m, f, f.info}
-		for c := range f.root.Preorder() {
-			r.visit(c)
+	for _, b := range m.boxes {
+		if c, ok := b.file.root.FindNode(b.expr); ok && m.isMoved(deref(b.typeOf(b.expr))) && hasMethod(b.to.typ, "String") && !b.isLogged(c) {
+			m.note(b.expr.Pos(), printsDifferently)
 		}
 	}
 }
@@ -43,13 +42,13 @@ var (
 	// typeName matches the name of the driver's type, as %T and mocks spell it.
 	typeName = regexp.MustCompile(`\b(primitive|bson)\.ObjectID\b`)
 	// oldText matches the driver's printed form of an ID, and pieces of its errors.
-	oldText = regexp.MustCompile(`ObjectID\\*\(|valid ObjectID|into an ObjectID|JSON ObjectID|encoding/hex: `)
+	oldText = regexp.MustCompile(`ObjectID\\*\(|not a valid ObjectID|into an ObjectID|JSON ObjectID|encoding/hex: `)
 )
 
 func (r reviewer) visit(c inspector.Cursor) {
 	switch n := c.Node().(type) {
 	case *ast.SelectorExpr:
-		if n.Sel.Name == "String" && r.isMoved(deref(r.typeOf(n.X))) {
+		if n.Sel.Name == "String" && r.isMoved(deref(r.typeOf(n.X))) && !r.isLogged(c) {
 			r.note(n.Sel.Pos(), `String gives the bare hex, not ObjectID("…"); check whatever reads this text`)
 		}
 	case *ast.BasicLit:
@@ -58,7 +57,7 @@ func (r reviewer) visit(c inspector.Cursor) {
 		}
 	case *ast.TypeAssertExpr:
 		if n.Type != nil && !r.file.replaced(n.Type.Pos()) {
-			r.visitTypeTest(n.Type, "assertion")
+			r.visitTypeTest(n.X, n.Type, "assertion")
 		}
 	case *ast.TypeSwitchStmt:
 		r.visitTypeSwitch(n)
@@ -67,7 +66,7 @@ func (r reviewer) visit(c inspector.Cursor) {
 			r.note(n.Pos(), mayDiffer)
 		}
 	case *ast.SwitchStmt:
-		for _, e := range casesOf(n.Body) {
+		for _, e := range check.CaseValues(n.Body) {
 			if n.Tag != nil && r.mayMeet(n.Tag, e) {
 				r.note(e.Pos(), mayDiffer)
 			}
@@ -97,7 +96,7 @@ func (r reviewer) visitInstance(id *ast.Ident) {
 	generic := r.info.Uses[id].Type()
 	takesAny := func(t types.Type) bool {
 		sig, ok := t.(*types.Signature)
-		return ok && reaches(sig.Params(), isAny) && contains(sig.Results(), isTypeParam)
+		return ok && mayHold(sig.Params(), isAny) && spellsOut(sig.Results(), isTypeParam)
 	}
 	suspect := takesAny(generic)
 	if named, ok := generic.(*types.Named); ok {
@@ -119,33 +118,44 @@ func (r reviewer) visitKey(container, key ast.Expr) {
 }
 
 func (r reviewer) visitTypeSwitch(n *ast.TypeSwitchStmt) {
-	cases := casesOf(n.Body)
-	if !slices.ContainsFunc(cases, func(e ast.Expr) bool { return isNewID(r.typeOf(e)) }) {
+	cases := check.CaseValues(n.Body)
+	if !slices.ContainsFunc(cases, func(e ast.Expr) bool { return isOurID(r.typeOf(e)) }) {
 		for _, e := range cases {
-			r.visitTypeTest(e, "case of a type switch")
+			r.visitTypeTest(check.SwitchSubject(n), e, "case of a type switch")
 		}
 	}
 }
 
-// visitTypeTest looks at the type in an assertion or a type switch.
-func (r reviewer) visitTypeTest(e ast.Expr, what string) {
-	switch t := r.typeOf(e); {
+// visitTypeTest looks at the type e for which an assertion or a type switch tests subject.
+func (r reviewer) visitTypeTest(subject, e ast.Expr, what string) {
+	t := r.typeOf(e)
+	_, isStruct := deref(t).(*types.Struct) // whose values the program made with the same types
+	switch {
 	case r.isMoved(t):
 		r.note(e.Pos(), "this %s matches objectid.ID, and not the ObjectID that the driver decodes; use objectid.As", what)
-	case contains(t, r.isMoved):
+	case spellsOut(t, r.isMoved):
 		r.note(e.Pos(), "this %s matches only a value made with objectid.ID; check that none comes from code that was not rewritten", what)
-	case contains(t, isID):
+	case spellsOut(t, isDriverID) && !isStruct && !r.isDecoded(subject) && !r.callsReflect(subject, "Interface"):
 		r.note(e.Pos(), "this %s matches the driver's type, and not objectid.ID; if it may be given either, use objectid.As", what)
 	case hasMethod(t, "MarshalJSON") && r.moved:
 		r.note(e.Pos(), "this %s does not match objectid.ID, which has MarshalText in place of MarshalJSON", what)
 	}
 }
 
+// isDecoded reports whether e is plainly a value of the driver's: an ID in a result, or
+// an element of a container. IDs that the program puts in a container are converted back.
+func (w walker) isDecoded(e ast.Expr) bool {
+	_, isElement := ast.Unparen(e).(*ast.IndexExpr)
+	return isElement || isResultID(w.objectOf(e))
+}
+
 var (
-	// printerName matches the names of functions that format their arguments.
-	printerName = regexp.MustCompile(`(?i)print|log|debug|info|warn|error|fatal|panic|trace|msg|wrap|f$`)
-	// printerPackage matches the import paths of fmt, templates and loggers.
-	printerPackage = regexp.MustCompile(`^fmt$|/template$|(^|/)([gks]?log|logr|logrus|zerolog|zap|spew|cast)(/|$)`)
+	// loggerName matches the names of functions that write a log or make an error.
+	loggerName = regexp.MustCompile(`^(?i:print|log|debug|info|warn|error|fatal|panic|trace|msg|wrap)`)
+	// loggerPackage matches the import paths of the libraries that do nothing else.
+	loggerPackage = regexp.MustCompile(`(^|/)([gks]?log|logr|logrus|zerolog|zap|spew|errors)(/|$)`)
+	// printerPackage matches those that make text for the program's own use.
+	printerPackage = regexp.MustCompile(`^fmt$|/template$|/cast$`)
 	// testPackage matches the testing packages, whose output only a person reads.
 	testPackage = regexp.MustCompile(`^testing$|/testify/`)
 	// encoderPackage matches the libraries that would use objectid.ID's binary and SQL
@@ -154,8 +164,8 @@ var (
 )
 
 func (r reviewer) visitCall(c inspector.Cursor, call *ast.CallExpr) {
-	if x, y := r.operands(c); x != nil {
-		if name := r.testifyEquality(call); (name == nil || !r.file.replaced(name.Pos())) && r.mayMeet(x, y) {
+	if found, ok := r.compared(c); ok {
+		if name := r.testifyEquality(call); !found.Converts && (name == nil || !r.file.replaced(name.Pos())) && r.mayMeet(found.X, found.Y) {
 			r.note(call.Pos(), mayDiffer)
 		}
 		return
@@ -171,38 +181,40 @@ func (r reviewer) visitCall(c inspector.Cursor, call *ast.CallExpr) {
 		}
 		return
 	}
-	path := fn.Pkg().Path()
-	foreign := r.fileAt(fn.Pos()) == nil
 	for i, arg := range call.Args {
-		to := r.parameter(call, sig, i)
-		switch {
-		case !isAny(to.typ) || !r.carriesID(arg) || testPackage.MatchString(path) || within(path, driverPath):
-		case path == "reflect":
-			if t := r.typeOf(arg); contains(t, r.isMoved) {
-				r.note(arg.Pos(), "reflection sees objectid.ID here, and the driver's ObjectID in what the driver decodes into an interface")
-			}
-		case foreign && encoderPackage.MatchString(path):
+		switch path := fn.Pkg().Path(); {
+		case r.fileAt(fn.Pos()) != nil || !isAny(r.parameter(call, sig, i).typ):
+		case encoderPackage.MatchString(path) && r.mayGetID(arg):
 			r.note(arg.Pos(), "package %s may encode objectid.ID in another way than the driver's type; "+
 				"check that stored data, and other programs, can still be read", fn.Pkg().Name())
-		case foreign && printerPackage.MatchString(path) || sig.Variadic() && printerName.MatchString(fn.Name()):
+		case printerPackage.MatchString(path) && !r.isLogged(c) && r.mayGetID(arg):
 			r.note(arg.Pos(), printsDifferently)
-		case r.expectsDriver(fn) && !r.warned[fn.String()]:
-			r.warned[fn.String()] = true
-			r.note(arg.Pos(), "%s.%s is not rewritten, and may look for the driver's type inside this value; check it, here and "+
-				"in its other calls", fn.Pkg().Name(), fn.Name())
 		}
 	}
 }
 
-// mayMeet reports whether comparing x and y may set an ID that moves against an
-// interface that holds the driver's type.
-func (r reviewer) mayMeet(x, y ast.Expr) bool {
-	meets := func(a, b ast.Expr) bool {
-		ta, tb := r.typeOf(a), r.typeOf(b)
-		if !reaches(tb, isAny) {
-			return false
+// isLogged reports whether the expression at c is, or is part of, a call that writes a
+// log or makes an error.
+func (w walker) isLogged(c inspector.Cursor) bool {
+	for outer := range c.Enclosing((*ast.CallExpr)(nil), (*ast.BlockStmt)(nil)) {
+		call, ok := outer.Node().(*ast.CallExpr)
+		if !ok {
+			break
 		}
-		return r.carriesBoxedID(a) || r.carriesID(a) && !types.Identical(ta, tb) && (isAny(tb) || contains(ta, r.isMoved))
+		fn := typeutil.Callee(w.info, call)
+		if fn != nil && (loggerName.MatchString(fn.Name()) || fn.Pkg() != nil && loggerPackage.MatchString(fn.Pkg().Path())) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayMeet reports whether comparing x and y sets an ID that moves against an interface,
+// which may hold the driver's type. An ID that is already inside an interface has been
+// converted back, and a struct that holds one is never decoded into an interface.
+func (r reviewer) mayMeet(x, y ast.Expr) bool {
+	meets := func(id, other ast.Expr) bool {
+		return r.isMoved(deref(r.typeOf(id))) && !r.convertedBack(id) && mayHold(r.typeOf(other), isAny)
 	}
 	return meets(x, y) || meets(y, x)
 }

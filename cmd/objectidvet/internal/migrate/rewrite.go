@@ -1,56 +1,30 @@
 package migrate
 
 import (
-	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
 )
 
-// settle runs when all ties are known. It leaves alone a value that would be
-// rewritten only to be converted back, and lists the sites that are pinned.
+// settle leaves alone a value that would be rewritten only to be converted back.
 func (m *migration) settle() {
 	for _, c := range m.crossings {
-		if !c.from.moves() || c.to.moves() {
-			continue
-		}
-		switch e := ast.Unparen(c.expr); c.from.ident.Name {
-		case "NilObjectID":
-			c.from.left = e == c.from.expr
-		case "NewObjectIDFromTimestamp":
-			call, ok := e.(*ast.CallExpr)
-			c.from.left = ok && call.Fun == c.from.expr
+		if c.from.moves() && !c.to.moves() && ast.Unparen(c.expr) == c.from.value {
+			c.from.left = true
 		}
 	}
+	m.moved = false
 	for _, s := range m.sites {
 		m.moved = m.moved || s.moves()
-		if cause := s.leader().pinned; cause.IsValid() {
-			m.note(s.expr.Pos(), "the driver's type is kept, as no conversion can join it to code that is not rewritten (see %s)", m.describe(cause))
-		}
 	}
-}
-
-// describe names the declaration around pos. A line number would go stale.
-func (m *migration) describe(pos token.Pos) string {
-	f := m.fileAt(pos)
-	if f == nil {
-		name := m.fset.Position(pos).Filename
-		return path.Join(filepath.Base(filepath.Dir(name)), filepath.Base(name))
-	}
-	for _, decl := range f.syntax.Decls {
-		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Pos() <= pos && pos < fn.End() {
-			return fn.Name.Name + " in " + m.relative(f.path)
-		}
-	}
-	return m.relative(f.path)
 }
 
 // rewrite edits all of f but its conversions, its imports and the drivers' set-up.
@@ -162,11 +136,16 @@ func (w walker) rewriteComparison(n *ast.BinaryExpr) {
 		switch a, b := pair[0], pair[1]; {
 		case w.isErrInvalidHex(b):
 			f.wrap(n, not+f.qualify(n.Pos(), "errors", "Is")+"(", ", "+w.errInvalid(b)+")")
-			if b == n.Y {
-				f.replaceRange(a.End(), b.End(), "")
-			} else {
-				f.replaceRange(b.Pos(), a.Pos(), "")
+			f.removeOperand(a, b)
+			return
+		case w.isZeroID(b) && w.isMoved(w.typeOf(a)) && !w.isZeroID(a):
+			open, end := "", ""
+			switch a.(type) {
+			case *ast.StarExpr, *ast.UnaryExpr:
+				open, end = "(", ")"
 			}
+			f.wrap(n, not+open, end+".IsZero()")
+			f.removeOperand(a, b)
 			return
 		case w.comparesInterfaceToID(a, b):
 			// The interface may hold either type.
@@ -181,6 +160,15 @@ func (w walker) rewriteComparison(n *ast.BinaryExpr) {
 	}
 }
 
+// removeOperand deletes b, and the operator between it and a.
+func (f *file) removeOperand(a, b ast.Expr) {
+	if a.Pos() < b.Pos() {
+		f.replaceRange(a.End(), b.End(), "")
+	} else {
+		f.replaceRange(b.Pos(), a.Pos(), "")
+	}
+}
+
 // comparesInterfaceToID reports whether a is an interface, and b an ID that
 // moves and is not converted back.
 func (w walker) comparesInterfaceToID(a, b ast.Expr) bool {
@@ -188,14 +176,14 @@ func (w walker) comparesInterfaceToID(a, b ast.Expr) bool {
 }
 
 func (g *graph) convertedBack(e ast.Expr) bool {
-	c := g.crossed[crossingKey{expr: e}]
+	c := g.crossed[e]
 	return c != nil && !c.to.moves()
 }
 
 // rewriteErrorSwitch turns a switch on an error variable with a case for
 // ErrInvalidHex into a switch with no tag, whose cases are conditions.
 func (w walker) rewriteErrorSwitch(n *ast.SwitchStmt) {
-	cases := casesOf(n.Body)
+	cases := check.CaseValues(n.Body)
 	tag, ok := n.Tag.(*ast.Ident)
 	if !ok || !slices.ContainsFunc(cases, w.isErrInvalidHex) {
 		return
@@ -232,10 +220,11 @@ func (w walker) rewriteTestify(c inspector.Cursor, call *ast.CallExpr) {
 		}
 	}
 	name := w.testifyEquality(call)
-	x, y := w.operands(c)
-	if name == nil || x == nil {
+	found, ok := w.compared(c)
+	if name == nil || !ok {
 		return
 	}
+	x, y := found.X, found.Y
 	errorIs := strings.Replace(name.Name, "Equal", "ErrorIs", 1)
 	switch {
 	case w.comparesInterfaceToID(x, y) || w.comparesInterfaceToID(y, x):
@@ -264,41 +253,16 @@ func (m *migration) keepsDriverType() bool {
 
 // convert adds a conversion at each crossing of which only one end moves.
 func (m *migration) convert() {
-	adapted := map[ast.Expr]bool{}
 	for _, c := range m.crossings {
-		if c.from.moves() == c.to.moves() || adapted[c.expr] {
-			continue
-		}
-		if results, ok := c.file.info.TypeOf(c.expr).(*types.Tuple); ok {
-			adapted[c.expr] = true
-			c.file.wrap(c.expr, m.adapter(c.file, c.expr, results)+"(", ")")
-		} else {
+		if c.from.moves() != c.to.moves() {
 			c.file.wrap(c.expr, conversion(c.file.spell(c.expr, c.typ, c.to.moves()))+"(", ")")
 		}
 	}
 }
 
-// adapter returns a function literal that converts the results of a call.
-func (m *migration) adapter(f *file, call ast.Expr, results *types.Tuple) string {
-	var params, outs, values []string
-	for i, t := range parts(results) {
-		name, in := fmt.Sprint("r", i), t.String()
-		if isID(deref(t)) {
-			in = f.spell(call, t, m.isMoved(deref(t)))
-		}
-		out, value := in, name
-		if c := m.crossed[crossingKey{call, i}]; c != nil && c.from.moves() != c.to.moves() {
-			out = f.spell(call, t, c.to.moves())
-			value = conversion(out) + "(" + name + ")"
-		}
-		params, outs, values = append(params, name+" "+in), append(outs, out), append(values, value)
-	}
-	return fmt.Sprintf("func(%s) (%s) { return %s }", strings.Join(params, ", "), strings.Join(outs, ", "), strings.Join(values, ", "))
-}
-
 // spell returns the text for t, an ID or a pointer to one, as seen from n.
 func (f *file) spell(n ast.Node, t types.Type, moved bool) string {
-	if !isID(t) {
+	if !isDriverID(t) {
 		return "*" + f.spell(n, deref(t), moved)
 	}
 	if moved {

@@ -56,10 +56,7 @@ func givesRegistry(obj types.Object) bool {
 // isSetUp reports whether the declaration around c uses one of the named
 // functions of mongov1 or mongov2.
 func (w walker) isSetUp(c inspector.Cursor, names ...string) bool {
-	for !isDeclaration(c) {
-		c = c.Parent()
-	}
-	for id := range c.Preorder((*ast.Ident)(nil)) {
+	for id := range declarationOf(c).Preorder((*ast.Ident)(nil)) {
 		if obj := w.info.Uses[id.Node().(*ast.Ident)]; isObject(obj, mongov1Path, names...) || isObject(obj, mongov2Path, names...) {
 			return true
 		}
@@ -97,12 +94,12 @@ func (w walker) addOptions(c inspector.Cursor) {
 // itself or through another. Code that can hold an ID is then initialised after
 // mongov1, and so cannot make the driver cache a codec that lacks it.
 func (m *migration) importMongov1() {
-	var reaches func(u *unit) bool
+	var hasImport func(u *unit) bool
 	known := map[*unit]bool{}
-	reaches = func(u *unit) bool {
+	hasImport = func(u *unit) bool {
 		found, ok := known[u]
 		if !ok {
-			found = u.pkg.PkgPath == mongov1Path || slices.ContainsFunc(u.imports, reaches) ||
+			found = u.pkg.PkgPath == mongov1Path || slices.ContainsFunc(u.imports, hasImport) ||
 				slices.ContainsFunc(u.files, func(f *file) bool { return f.willImport(mongov1Path) })
 			known[u] = found
 		}
@@ -112,7 +109,7 @@ func (m *migration) importMongov1() {
 	for _, tests := range []bool{false, true} {
 		for _, u := range m.units {
 			i := slices.IndexFunc(u.files, func(f *file) bool { return f.editable && f.willImport(objectidPath) })
-			if tests == (u.pkg.ForTest != "") && i >= 0 && !reaches(u) {
+			if tests == (u.pkg.ForTest != "") && i >= 0 && !hasImport(u) {
 				u.files[i].added = append(u.files[i].added, newImport{"_", mongov1Path})
 				clear(known)
 			}

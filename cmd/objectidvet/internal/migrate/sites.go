@@ -18,6 +18,7 @@ import (
 type site struct {
 	ident *ast.Ident
 	expr  ast.Expr // ident, with its package if it has one
+	value ast.Expr // the call, conversion, literal, assertion or variable, if the site makes a value and declares nothing
 
 	tiedTo *site     // leads to the one site that speaks for all that are tied together
 	pinned token.Pos // on that site: the code that makes them keep the driver's type
@@ -49,15 +50,15 @@ func driverName(obj types.Object) string {
 	return obj.Name()
 }
 
-// isID reports whether t is the driver's type, as it is at every site until the
+// isDriverID reports whether t is the driver's type, as it is at every site until the
 // file is edited.
-func isID(t types.Type) bool {
+func isDriverID(t types.Type) bool {
 	named, ok := types.Unalias(t).(*types.Named)
 	return ok && driverName(named.Obj()) == "ObjectID"
 }
 
-// isNewID reports whether t is objectid.ID or a pointer to it.
-func isNewID(t types.Type) bool {
+// isOurID reports whether t is objectid.ID or a pointer to it.
+func isOurID(t types.Type) bool {
 	named, ok := types.Unalias(deref(t)).(*types.Named)
 	return ok && isObject(named.Obj(), objectidPath, "ID")
 }
@@ -104,7 +105,13 @@ func (m *migration) findSites() {
 		for c := range f.root.Preorder((*ast.Ident)(nil)) {
 			id := c.Node().(*ast.Ident)
 			if c = qualified(c); m.isSite(f, c, driverName(f.info.Uses[id])) {
-				m.sites[id] = &site{ident: id, expr: c.Node().(ast.Expr)}
+				s := &site{ident: id, expr: c.Node().(ast.Expr)}
+				if role(c) == edge.CallExpr_Fun || role(c) == edge.CompositeLit_Type || role(c) == edge.TypeAssertExpr_Type {
+					s.value = c.Parent().Node().(ast.Expr)
+				} else if id.Name != "ObjectID" {
+					s.value = s.expr
+				}
+				m.sites[id] = s
 			}
 		}
 	}
@@ -122,7 +129,7 @@ func (m *migration) isSite(f *file, c inspector.Cursor, name string) bool {
 			return false
 		}
 		outer, ok := c.Parent().Parent().Node().(*ast.CallExpr)
-		return !ok || !f.info.Types[outer.Fun].IsType() || !isNewID(f.info.TypeOf(outer))
+		return !ok || !f.info.Types[outer.Fun].IsType() || !isOurID(f.info.TypeOf(outer))
 	case "ObjectID":
 		return m.isTypeSite(f, c)
 	}
@@ -145,7 +152,7 @@ func (m *migration) isTypeSite(f *file, c inspector.Cursor) bool {
 	}
 	switch parent := c.Parent().Node().(type) {
 	case *ast.CallExpr: // A conversion from the new type is there on purpose.
-		return role(c) != edge.CallExpr_Fun || !isNewID(f.info.TypeOf(parent.Args[0]))
+		return role(c) != edge.CallExpr_Fun || !isOurID(f.info.TypeOf(parent.Args[0]))
 	case *ast.Field:
 		switch owner := c.Parent().Parent().Parent(); owner.Node().(type) {
 		case *ast.StructType:
@@ -156,7 +163,7 @@ func (m *migration) isTypeSite(f *file, c inspector.Cursor) bool {
 			}
 		case *ast.FuncType: // So is a function literal from one type to the other.
 			lit, ok := owner.Parent().Node().(*ast.FuncLit)
-			return !ok || role(owner.Parent()) != edge.CallExpr_Fun || !contains(f.info.TypeOf(lit), isNewID)
+			return !ok || role(owner.Parent()) != edge.CallExpr_Fun || !spellsOut(f.info.TypeOf(lit), isOurID)
 		}
 	}
 	return true

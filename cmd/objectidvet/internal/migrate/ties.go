@@ -13,17 +13,20 @@ type graph struct {
 	aliases map[*types.TypeName]*site
 
 	crossings []*crossing
-	crossed   map[crossingKey]*crossing
+	crossed   map[ast.Expr]*crossing
 
 	boxes     []box
-	inspected holderSet // whose values are compared, or tested for the driver's type
-	boxed     holderSet // that may hold an ID of the new type
+	byHolder  map[holder][]box // the boxes that go into each holder
+	inspected []holder         // those whose values are compared, or tested for the driver's type
+
+	reasons    map[token.Pos]string // why the code there pins sites, unless it is for the compiler
+	reflection token.Pos            // the first reflection that knows the driver's type
 }
 
 func newGraph() graph {
 	return graph{
-		sites: map[*ast.Ident]*site{}, aliases: map[*types.TypeName]*site{}, crossed: map[crossingKey]*crossing{},
-		inspected: holderSet{}, boxed: holderSet{},
+		sites: map[*ast.Ident]*site{}, aliases: map[*types.TypeName]*site{}, crossed: map[ast.Expr]*crossing{},
+		byHolder: map[holder][]box{}, reasons: map[token.Pos]string{},
 	}
 }
 
@@ -65,7 +68,7 @@ func tieSites(a, b *site, pos token.Pos) {
 
 // tie ties the sites in two types that have to stay identical.
 func (g *graph) tie(a, b types.Type, pos token.Pos) {
-	if isID(a) && isID(b) {
+	if isDriverID(a) && isDriverID(b) {
 		tieSites(g.siteOf(a), g.siteOf(b), pos)
 		return
 	}
@@ -92,7 +95,12 @@ func (g *graph) tieAssignable(from, to types.Type, pos token.Pos) {
 	case ok:
 		for method := range iface.Methods() {
 			if have, _, _ := types.LookupFieldOrMethod(from, true, method.Pkg(), method.Name()); have != nil {
-				g.tie(have.Type(), method.Type(), pos)
+				// If either method pins the other, it is the one without sites.
+				cause := method.Pos()
+				if spellsOut(method.Type(), func(t types.Type) bool { return g.siteOf(t) != nil }) {
+					cause = have.Pos()
+				}
+				g.tie(have.Type(), method.Type(), cause)
 			}
 		}
 		if needsDriverMethod(from, to) {
@@ -106,7 +114,7 @@ func (g *graph) tieAssignable(from, to types.Type, pos token.Pos) {
 // needsDriverMethod reports whether from is an ID, and the interface to asks for
 // MarshalJSON, the one method of the driver's type that objectid.ID lacks.
 func needsDriverMethod(from, to types.Type) bool {
-	return isID(deref(from)) && hasMethod(to, "MarshalJSON")
+	return isDriverID(deref(from)) && hasMethod(to, "MarshalJSON")
 }
 
 func hasMethod(t types.Type, name string) bool {
@@ -125,7 +133,7 @@ func (m *migration) tieImplementations() {
 				switch {
 				case !ok || t.Obj().Name() != name || t.TypeParams() != nil:
 				case types.IsInterface(t):
-					if contains(t.Underlying(), isID) {
+					if spellsOut(t.Underlying(), isDriverID) {
 						ifaces = append(ifaces, t)
 					}
 				case u.info != nil:
@@ -183,9 +191,9 @@ func inCycle(iface *types.Interface, method *types.Func) bool {
 	})
 }
 
-// contains reports whether t, or a type that it is written with, matches.
-func contains(t types.Type, match func(types.Type) bool) bool {
-	return match(t) || slices.ContainsFunc(parts(t), func(part types.Type) bool { return contains(part, match) })
+// spellsOut reports whether t, or a type that it is written with, matches.
+func spellsOut(t types.Type, match func(types.Type) bool) bool {
+	return match(t) || slices.ContainsFunc(parts(t), func(part types.Type) bool { return spellsOut(part, match) })
 }
 
 // core returns t's underlying type. For a type parameter, that is the one of
