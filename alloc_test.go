@@ -44,7 +44,9 @@ func TestHugeInputIsRefusedWithoutAllocatingForIt(t *testing.T) {
 	stringType, stringData := bsonValue(t, text)
 	nested := bson.Raw{5, 0, 0, 0, 0}
 	for range 2000 {
-		nested = bsonvalue.Enclose(bsonvalue.Document, nested)
+		var err error
+		nested, err = bson.Marshal(bson.D{{Key: "_id", Value: nested}})
+		require.NoError(t, err)
 	}
 	var id ID
 	for name, read := range map[string]func() error{

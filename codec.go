@@ -131,7 +131,11 @@ func (id *ID) UnmarshalBSONValue(typ byte, data []byte) error {
 			"that happens when one major version of the driver writes the other's ObjectID, "+
 			`or with a type declared as "type T objectid.ID"`, ErrInvalid, ID(b))
 	}
-	return bsonvalue.Refuse(typ, data, "an objectId of 12 bytes or a string of 24 hex digits")
+	const want = "an objectId of 12 bytes or a string of 24 hex digits"
+	if typ == bsonvalue.Array { // not quoted, so that a codec can refuse one without reading it
+		return fmt.Errorf("%w: BSON array, want %s", ErrInvalid, want)
+	}
+	return bsonvalue.Refuse(typ, data, want)
 }
 
 // ProxyBSON is called by driver v1, which would otherwise store id as binary.

@@ -1,11 +1,13 @@
 package mongov1
 
 import (
+	"fmt"
 	"reflect"
 
 	"go.mongodb.org/mongo-driver/bson"
 	"go.mongodb.org/mongo-driver/bson/bsoncodec"
 	"go.mongodb.org/mongo-driver/bson/bsonrw"
+	"go.mongodb.org/mongo-driver/bson/bsontype"
 	"go.mongodb.org/mongo-driver/bson/primitive"
 
 	"github.com/objectid/objectid"
@@ -87,9 +89,20 @@ func decodeByMethod(_ bsoncodec.DecodeContext, vr bsonrw.ValueReader, val reflec
 	if !ok {
 		return bsoncodec.ValueDecoderError{Name: "mongov1", Types: []reflect.Type{unmarshalerType}, Received: val}
 	}
-	typ, data, err := bsonrw.Copier{}.CopyValueToBytes(vr) //nolint:staticcheck // Driver v1 has no other way to a value's bytes.
+	typ, data, err := readBytes(vr)
 	if err != nil {
 		return err
 	}
 	return target.UnmarshalBSONValue(byte(typ), data)
+}
+
+// readBytes returns the type and the bytes of the value at vr.
+func readBytes(vr bsonrw.ValueReader) (typ bsontype.Type, data []byte, err error) {
+	defer func() {
+		// The driver panics here if a corrupt document gives a negative length.
+		if p := recover(); p != nil {
+			err = fmt.Errorf("mongov1: malformed BSON: %v", p)
+		}
+	}()
+	return bsonrw.Copier{}.CopyValueToBytes(vr) //nolint:staticcheck // Driver v1 has no other way to a value's bytes.
 }

@@ -46,16 +46,16 @@ func (e *listEncoder) EncodeValue(ec bsoncodec.EncodeContext, vw bsonrw.ValueWri
 
 func (d *listDecoder) DecodeValue(dc bsoncodec.DecodeContext, vr bsonrw.ValueReader, val reflect.Value) error {
 	if idvalue.IsList(val) && val.CanSet() && vr.Type() == bson.TypeArray {
-		r, binary := vr.(bytesReader)
+		_, binary := vr.(bytesReader)
 		if decoder, _ := dc.LookupDecoder(idvalue.Type); binary && decoder == (idCodec{}) {
-			return d.decodeIDs(dc, r, val)
+			return d.decodeIDs(dc, vr, val)
 		}
 	}
 	return d.next.DecodeValue(dc, vr, val)
 }
 
-func (d *listDecoder) decodeIDs(dc bsoncodec.DecodeContext, r bytesReader, val reflect.Value) error {
-	_, array, err := r.ReadValueBytes(nil)
+func (d *listDecoder) decodeIDs(dc bsoncodec.DecodeContext, vr bsonrw.ValueReader, val reflect.Value) error {
+	_, array, err := readBytes(vr)
 	if err != nil {
 		return err
 	}

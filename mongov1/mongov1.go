@@ -31,8 +31,27 @@ func init() {
 
 // Register adds codecs to r for IDs, slices of IDs, and types that wrap an ID.
 // Call it before the first use of a registry of your own, which cannot read IDs
-// without it. Importing the package does this for the default registry.
+// without it. Importing the package does this for the default registry. A codec that r
+// already has for objectid.ID is kept.
+//
+// R then reads any type that has driver v2's UnmarshalBSONValue method by that method,
+// though it writes one by its fields unless it also has driver v1's methods.
 func Register(r *bsoncodec.Registry) {
+	// An ID has no codec of the program's own if it gets the same one as these types.
+	type bare [12]byte
+	proxy, _ := bson.NewRegistry().LookupEncoder(reflect.TypeFor[proxied]())
+	if have, _ := r.LookupEncoder(idvalue.Type); have == nil || sameCodec(have, proxy) {
+		r.RegisterTypeEncoder(idvalue.Type, idCodec{})
+	}
+	setDecoder := func(t, like reflect.Type, ours bsoncodec.ValueDecoder) {
+		have, _ := r.LookupDecoder(t)
+		if usual, _ := r.LookupDecoder(like); sameCodec(have, usual) {
+			r.RegisterTypeDecoder(t, ours)
+		}
+	}
+	setDecoder(idvalue.Type, reflect.TypeFor[bare](), idCodec{})
+	setDecoder(reflect.TypeFor[*objectid.ID](), reflect.TypeFor[*bare](), bsoncodec.ValueDecoderFunc(decodeByMethod))
+
 	r.RegisterInterfaceDecoder(unmarshalerType, bsoncodec.ValueDecoderFunc(decodeByMethod))
 	if next, err := r.LookupEncoder(reflect.TypeFor[proxied]()); err == nil {
 		r.RegisterInterfaceEncoder(reflect.TypeFor[bsoncodec.Proxy](), &wrapperEncoder{next})
@@ -43,7 +62,11 @@ func Register(r *bsoncodec.Registry) {
 	if next, err := r.LookupDecoder(reflect.TypeFor[[]proxied]()); err == nil {
 		r.RegisterKindDecoder(reflect.Slice, &listDecoder{next})
 	}
-	r.RegisterTypeEncoder(idvalue.Type, idCodec{})
-	r.RegisterTypeDecoder(idvalue.Type, idCodec{})
-	r.RegisterTypeDecoder(reflect.TypeFor[*objectid.ID](), bsoncodec.ValueDecoderFunc(decodeByMethod))
+}
+
+// sameCodec reports whether a and b are the same code. Many codecs are functions, which
+// == cannot compare.
+func sameCodec[C any](a, b C) bool {
+	va, vb := reflect.ValueOf(a), reflect.ValueOf(b)
+	return reflect.TypeOf(a) == reflect.TypeOf(b) && (va.Kind() != reflect.Func || va.Pointer() == vb.Pointer())
 }

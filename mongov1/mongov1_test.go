@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -158,4 +159,31 @@ func TestRefuseZeroChangesNothingElse(t *testing.T) {
 		}
 	}
 	require.Positive(t, refused)
+}
+
+func TestAnEarlierCodecForIDsIsKept(t *testing.T) {
+	id, r := objectid.New(), bson.NewRegistry()
+	r.RegisterTypeEncoder(reflect.TypeOf(id), bsoncodec.ValueEncoderFunc(func(_ bsoncodec.EncodeContext, vw bsonrw.ValueWriter, v reflect.Value) error {
+		return vw.WriteString("own:" + v.Interface().(objectid.ID).Hex())
+	}))
+	r.RegisterTypeDecoder(reflect.TypeOf(id), bsoncodec.ValueDecoderFunc(func(_ bsoncodec.DecodeContext, vr bsonrw.ValueReader, v reflect.Value) error {
+		s, err := vr.ReadString()
+		v.Set(reflect.ValueOf(objectid.MustParse(s[len("own:"):])))
+		return err
+	}))
+	mongov1.Register(r)
+	type doc struct {
+		V objectid.ID
+		L []objectid.ID
+	}
+	want, got := doc{id, []objectid.ID{id}}, doc{}
+	data, err := encode(t, r, want, false, noOption)
+	require.NoError(t, err)
+	require.Equal(t, 2, bytes.Count(data, []byte("own:")))
+	require.NoError(t, decode(t, r, bsonrw.NewBSONDocumentReader(data), &got))
+	require.Equal(t, want, got)
+}
+
+func FuzzCorruptBSON(f *testing.F) {
+	codectest.FuzzAgainst[primitive.ObjectID](f, bson.Unmarshal)
 }

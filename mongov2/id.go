@@ -1,11 +1,13 @@
 package mongov2
 
 import (
+	"fmt"
 	"reflect"
 	"sync"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/bsonvalue"
 	"github.com/objectid/objectid/internal/idvalue"
 )
@@ -27,8 +29,10 @@ func (idCodec) EncodeValue(ec bson.EncodeContext, vw bson.ValueWriter, val refle
 }
 
 func (idCodec) DecodeValue(dc bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
-	if vr.Type() != bson.TypeObjectID || !val.CanSet() || val.Type() != idvalue.Type {
-		return builtin().decoder.DecodeValue(dc, vr, val)
+	if typ := vr.Type(); typ == bson.TypeArray {
+		return new(objectid.ID).UnmarshalBSONValue(byte(typ), nil) // refused unread, as its length may be false
+	} else if typ != bson.TypeObjectID || !val.CanSet() || val.Type() != idvalue.Type {
+		return (&wrapperCodec{builtin()}).DecodeValue(dc, vr, val)
 	}
 	id, err := vr.ReadObjectID()
 	if err == nil {
@@ -57,19 +61,41 @@ func (c *wrapperCodec) EncodeValue(ec bson.EncodeContext, vw bson.ValueWriter, v
 }
 
 func (c *wrapperCodec) DecodeValue(dc bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
-	if vr.Type() == bson.TypeObjectID {
-		if val.Kind() == reflect.Pointer && val.IsNil() && val.CanSet() && val.Type().Elem().Size() == idvalue.Type.Size() {
-			val.Set(reflect.New(val.Type().Elem())) // as the driver would
-		}
-		if target, ok := idvalue.Methods[idvalue.Target](val); ok {
-			id, err := vr.ReadObjectID()
-			if err != nil {
-				return err
-			}
-			return target.UnmarshalBSONValue(bsonvalue.ObjectID, id[:])
-		}
+	typ := vr.Type()
+	if typ == bson.TypeNull || typ == bson.TypeUndefined {
+		return c.next.decoder.DecodeValue(dc, vr, val)
 	}
-	return c.next.decoder.DecodeValue(dc, vr, val)
+	if val.Kind() == reflect.Pointer && val.IsNil() && val.CanSet() && val.Type().Elem().Size() == idvalue.Type.Size() {
+		val.Set(reflect.New(val.Type().Elem())) // as the driver would
+	}
+	target, ok := idvalue.Methods[idvalue.Target](val)
+	if !ok {
+		return c.next.decoder.DecodeValue(dc, vr, val)
+	}
+	if typ == bson.TypeObjectID {
+		id, err := vr.ReadObjectID()
+		if err != nil {
+			return err
+		}
+		return target.UnmarshalBSONValue(bsonvalue.ObjectID, id[:])
+	}
+	value, err := readBytes(dc, vr)
+	if err != nil {
+		return err
+	}
+	return target.UnmarshalBSONValue(value.typ, value.data)
+}
+
+// readBytes returns the value at vr.
+func readBytes(dc bson.DecodeContext, vr bson.ValueReader) (value marshaled, err error) {
+	defer func() {
+		// The driver panics here if a corrupt document gives a negative length.
+		if p := recover(); p != nil {
+			err = fmt.Errorf("mongov2: malformed BSON: %v", p)
+		}
+	}()
+	err = builtin().decoder.DecodeValue(dc, vr, reflect.ValueOf(&value).Elem())
+	return value, err
 }
 
 // marshaled is a BSON value as bytes. Passing one to the driver's codec is the

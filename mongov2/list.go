@@ -2,7 +2,7 @@ package mongov2
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 	"reflect"
 	"slices"
 
@@ -13,19 +13,16 @@ import (
 	"github.com/objectid/objectid/internal/idvalue"
 )
 
-// The driver's reader and writer of binary BSON. Those of Extended JSON have no
-// bytes to hand over, so they go element by element.
-var (
-	binaryReader = reflect.TypeOf(bson.NewDocumentReader(new(bytes.Buffer)))
-	binaryWriter = reflect.TypeOf(bson.NewDocumentWriter(new(bytes.Buffer)))
-)
+// binaryWriter is the driver's writer of binary BSON. That of Extended JSON cannot take
+// bytes, so it goes element by element.
+var binaryWriter = reflect.TypeOf(bson.NewDocumentWriter(new(bytes.Buffer)))
 
 // shortList is the length up to which a list's elements are written one by one,
 // which saves allocating a buffer for a few IDs.
 const shortList = 8
 
-// listCodec is the codec for all slices. It writes and reads a slice of IDs, or of
-// a type that wraps one, as one run of bytes. It does not if the user has given the
+// listCodec is the codec for all slices. It writes a slice of IDs, or of a type that
+// wraps one, as one run of bytes, and reads it in one loop. It does not if the user has given the
 // elements' type another codec.
 type listCodec struct{ next codec }
 
@@ -70,34 +67,59 @@ func listedIDs(encoder bson.ValueEncoder, list reflect.Value) ([]objectid.ID, bo
 }
 
 func (c *listCodec) DecodeValue(dc bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
-	if idvalue.MayBeList(val) && val.CanSet() && vr.Type() == bson.TypeArray && reflect.TypeOf(vr) == binaryReader {
-		switch decoder, _ := dc.LookupDecoder(val.Type().Elem()); {
-		case decoder == idCodec{} && idvalue.IsList(val):
-			return c.decodeBytes(dc, vr, val, setIDs)
-		case reflect.TypeOf(decoder) == reflect.TypeOf(builtin().decoder): // it calls a method of the element
-			if _, ok := idvalue.Methods[idvalue.Target](reflect.New(val.Type().Elem())); ok {
-				return c.decodeBytes(dc, vr, val, setWrappers)
-			}
+	if !idvalue.MayBeList(val) || !val.CanSet() || vr.Type() != bson.TypeArray {
+		return c.next.decoder.DecodeValue(dc, vr, val)
+	}
+	set := setter(dc, val.Type().Elem())
+	if set == nil {
+		return c.next.decoder.DecodeValue(dc, vr, val)
+	}
+	// To hand over the array's bytes, the driver would first allocate whatever length it claims.
+	array, err := vr.ReadArray()
+	if err != nil {
+		return err
+	}
+	read := &replay{ValueReader: vr, ids: []objectid.ID{}, rest: array}
+	for {
+		if read.next, read.err = array.ReadValue(); read.err != nil || read.next.Type() != bson.TypeObjectID {
+			break
 		}
+		id, err := read.next.ReadObjectID()
+		if err != nil {
+			return err
+		}
+		read.ids = append(read.ids, objectid.ID(id))
 	}
-	return c.next.decoder.DecodeValue(dc, vr, val)
+	if errors.Is(read.err, bson.ErrEOA) && set(val, read.ids) {
+		return nil
+	}
+	// Some element is not an ObjectId, or was refused. Let the driver start again.
+	return c.next.decoder.DecodeValue(dc, read, val)
 }
 
-// setIDs sets a slice of IDs to the elements of array, if all are ObjectIds.
-func setIDs(list reflect.Value, array []byte) bool {
-	ids, ok := bsonvalue.DecodeIDs(idvalue.List(list), array)
-	if ok {
-		list.Set(reflect.ValueOf(ids))
+// setter returns the function that sets a list of elem to some IDs, or nil if elem is not an
+// ID or has a decoder of the user's.
+func setter(dc bson.DecodeContext, elem reflect.Type) func(list reflect.Value, ids []objectid.ID) bool {
+	decoder, _ := dc.LookupDecoder(elem)
+	if decoder == (idCodec{}) && elem == idvalue.Type {
+		return setIDs
 	}
-	return ok
+	// For a type that reads itself, the driver hides the decoder for its address inside one of its own.
+	byAddress, _ := dc.LookupDecoder(reflect.PointerTo(elem))
+	_, ours := byAddress.(*wrapperCodec)
+	if _, isID := idvalue.Methods[idvalue.Target](reflect.New(elem)); isID && ours && reflect.TypeOf(decoder) == reflect.TypeOf(builtin().decoder) {
+		return setWrappers
+	}
+	return nil
 }
 
-// setWrappers is setIDs for elements that read themselves.
-func setWrappers(list reflect.Value, array []byte) bool {
-	ids, ok := bsonvalue.DecodeIDs[objectid.ID](nil, array)
-	if !ok {
-		return false
-	}
+func setIDs(list reflect.Value, ids []objectid.ID) bool {
+	setElements(list, reflect.ValueOf(ids))
+	return true
+}
+
+// setWrappers returns false if an element refuses its ID.
+func setWrappers(list reflect.Value, ids []objectid.ID) bool {
 	elements := reflect.MakeSlice(list.Type(), len(ids), len(ids))
 	for i := range ids {
 		element, _ := idvalue.Methods[idvalue.Target](elements.Index(i))
@@ -105,39 +127,46 @@ func setWrappers(list reflect.Value, array []byte) bool {
 			return false
 		}
 	}
+	setElements(list, elements)
+	return true
+}
+
+func setElements(list, elements reflect.Value) {
 	if !list.IsNil() {
 		elements = reflect.AppendSlice(list.Slice(0, 0), elements) // the driver reuses a slice's room
 	}
 	list.Set(elements)
-	return true
 }
 
-// decodeBytes reads the array at vr whole, and gives its bytes to set.
-func (c *listCodec) decodeBytes(dc bson.DecodeContext, vr bson.ValueReader, val reflect.Value, set func(reflect.Value, []byte) bool) error {
-	array, err := readBytes(dc, vr)
-	if err != nil || set(val, array) {
-		return err
-	}
-	// Some element is not an ObjectId, or was refused. Let the driver read the same bytes again.
-	doc, err := bson.NewDocumentReader(bytes.NewReader(bsonvalue.Enclose(bsonvalue.Array, array))).ReadDocument()
-	if err != nil {
-		return err
-	}
-	if _, vr, err = doc.ReadElement(); err != nil {
-		return err
-	}
-	return c.next.decoder.DecodeValue(dc, vr, val)
+// A replay is an array that has been read in part. It gives the IDs that were read, then the
+// result of the read that ended them, and then the rest.
+type replay struct {
+	bson.ValueReader
+	ids  []objectid.ID
+	next bson.ValueReader
+	err  error
+	rest bson.ArrayReader
 }
 
-// readBytes returns the bytes of the value at vr.
-func readBytes(dc bson.DecodeContext, vr bson.ValueReader) (data []byte, err error) {
-	defer func() {
-		// Driver v2.0 panics if a corrupt document gives a negative length.
-		if p := recover(); p != nil {
-			err = fmt.Errorf("mongov2: malformed BSON array: %v", p)
-		}
-	}()
-	var value marshaled
-	err = builtin().decoder.DecodeValue(dc, vr, reflect.ValueOf(&value).Elem())
-	return value.data, err
+func (r *replay) Type() bson.Type                      { return bson.TypeArray }
+func (r *replay) ReadArray() (bson.ArrayReader, error) { return r, nil }
+
+func (r *replay) ReadValue() (next bson.ValueReader, err error) {
+	switch {
+	case len(r.ids) > 0:
+		next, r.ids = replayedID{id: r.ids[0]}, r.ids[1:]
+	case r.next != nil || r.err != nil:
+		next, err, r.next, r.err = r.next, r.err, nil, nil
+	default:
+		return r.rest.ReadValue()
+	}
+	return next, err
 }
+
+type replayedID struct {
+	bson.ValueReader // nil, as no other method suits an ObjectId
+	id               objectid.ID
+}
+
+func (r replayedID) Type() bson.Type                      { return bson.TypeObjectID }
+func (r replayedID) ReadObjectID() (bson.ObjectID, error) { return bson.ObjectID(r.id), nil }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -129,4 +130,34 @@ func TestRefuseZeroChangesNothingElse(t *testing.T) {
 		}
 	}
 	require.Positive(t, refused)
+}
+
+func FuzzCorruptBSON(f *testing.F) {
+	r := mongov2.Options().Registry
+	codectest.FuzzAgainst[bson.ObjectID](f, func(data []byte, target any) error { return decode(r, reader(data), target) })
+}
+
+func TestAFalseListLengthAllocatesLittle(t *testing.T) {
+	r := mongov2.Options().Registry
+	data, err := bson.Marshal(bson.M{"list": bson.A{objectid.New()}})
+	require.NoError(t, err)
+	copy(data[4+len("\x04list\x00"):], "\xff\xff\xff\x7f")
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	require.Error(t, decode(r, reader(data), new(codectest.Target)))
+	require.ErrorIs(t, decode(r, reader(data), new(struct{ List objectid.ID })), objectid.ErrInvalid)
+	runtime.ReadMemStats(&after)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
+}
+
+func TestALaterDecoderForUnmarshalersAppliesInLists(t *testing.T) {
+	r, calls := mongov2.Options().Registry, 0
+	r.RegisterInterfaceDecoder(reflect.TypeFor[bson.ValueUnmarshaler](), bson.ValueDecoderFunc(func(_ bson.DecodeContext, vr bson.ValueReader, _ reflect.Value) error {
+		calls++
+		return vr.Skip()
+	}))
+	data, err := bson.Marshal(bson.M{"wrappers": bson.A{objectid.New(), objectid.New()}})
+	require.NoError(t, err)
+	require.NoError(t, decode(r, reader(data), new(codectest.Target)))
+	require.Equal(t, 2, calls)
 }

@@ -80,10 +80,3 @@ func valueAt(elements []byte, start int) int {
 	}
 	return at + 1
 }
-
-// Enclose returns a document whose only field has an empty name and the given value.
-func Enclose(typ byte, data []byte) []byte {
-	size := 4 + 2 + len(data) + 1
-	doc := binary.LittleEndian.AppendUint32(make([]byte, 0, size), uint32(size))
-	return append(append(append(doc, typ, 0), data...), 0)
-}

@@ -20,6 +20,9 @@ type (
 	// An asNull stores something that is not an ObjectId.
 	asNull struct{ objectid.ID }
 
+	// An asText stores a string whose bytes are as many as an ObjectId's.
+	asText struct{ objectid.ID }
+
 	// A failing can be neither written nor read.
 	failing struct{ objectid.ID }
 )
@@ -37,6 +40,11 @@ func (r *reversed) UnmarshalBSONValue(typ byte, data []byte) error {
 
 func (asNull) MarshalBSONValue() (byte, []byte, error) { return bsonvalue.Null, nil, nil }
 func (asNull) ProxyBSON() (any, error)                 { return (map[string]int)(nil), nil }
+
+func (asText) MarshalBSONValue() (byte, []byte, error) {
+	return bsonvalue.String, []byte("\x08\x00\x00\x00seven!!\x00"), nil
+}
+func (asText) ProxyBSON() (any, error) { return "seven!!", nil }
 
 var errFailing = errors.New("failing")
 
@@ -93,7 +101,7 @@ func Documents(undefined any) []any {
 		[]objectid.ID(nil), []objectid.ID{}, []objectid.ID{id}, long, &long, namedList(nil), namedList(long),
 		[]wrapper{{id}, {}}, []reversed{{id}}, []*objectid.ID{&id, nil}, [2]objectid.ID{id},
 		map[string]any{"k": long}, map[string]any{"k": []any{id, 7}}, []string{"a"},
-		slices.Repeat([]wrapper{{id}}, 20), slices.Repeat([]reversed{{id}}, 20), make([]asNull, 20), make([]failing, 20), make([][3]int32, 20),
+		slices.Repeat([]wrapper{{id}}, 20), slices.Repeat([]reversed{{id}}, 20), make([]asNull, 20), make([]asText, 20), make([]failing, 20), make([][3]int32, 20),
 	}
 	for _, element := range []any{nil, undefined, id.Hex(), "hello-world!", 7, []any{id}} {
 		values = append(values, []any{element}, []any{id, element, id})
