@@ -32,7 +32,11 @@ var (
 // A program without this registry cannot read subtype 4 into these types, so give it
 // to the readers before the writers. A filter matches only the form that it holds,
 // so rewrite stored values before querying them by UUID.
+//
+// From Go 1.27, r also reads subtype 4 into the standard library's UUID. It goes on
+// writing that type as subtype 0, unless RegisterStandard is called too.
 func Register(r *bson.Registry) {
+	readStandard(r)
 	r.RegisterTypeEncoder(uuidType, bson.ValueEncoderFunc(encode))
 	r.RegisterTypeDecoder(uuidType, bson.ValueDecoderFunc(decode))
 	r.RegisterTypeEncoder(nullType, bson.ValueEncoderFunc(encodeNull))
