@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"net"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -76,20 +73,4 @@ func (r *record) diagnose(ctx context.Context) error {
 
 func (r *record) bad(cause error) error {
 	return fmt.Errorf("%w: %q in %s.%s: %w", ErrBadRecord, r.name, r.coll.Database().Name(), r.coll.Name(), cause)
-}
-
-// outageCodes are the server's errors for a primary that is stepping down, shutting
-// down or out of reach, and for an operation that ran out of time or was interrupted.
-var outageCodes = []int{6, 7, 50, 64, 89, 91, 133, 134, 189, 202, 262, 9001, 10107, 11600, 11601, 11602, 13435, 13436}
-
-// outageLabels mark the errors that the server itself says are worth another try.
-var outageLabels = []string{"SystemOverloadedError", "RetryableError", "RetryableWriteError"}
-
-// transient reports whether err is an outage, which waiting can mend.
-func transient(err error) bool {
-	var server mongo.ServerError
-	var pool interface{ Retryable() bool } // the driver's error for a pool that it has just cleared
-	return mongo.IsNetworkError(err) || mongo.IsTimeout(err) || errors.As(err, new(*net.OpError)) || errors.Is(err, io.EOF) ||
-		errors.As(err, &pool) && pool.Retryable() ||
-		errors.As(err, &server) && (slices.ContainsFunc(outageCodes, server.HasErrorCode) || slices.ContainsFunc(outageLabels, server.HasErrorLabel))
 }

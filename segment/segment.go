@@ -178,7 +178,7 @@ func (s *Sequence) attempt(f *fetch, size int64) bool {
 	switch {
 	case s.ctx.Err() != nil:
 		err = ErrClosed
-	case err != nil && transient(err):
+	case err != nil && durable.IsOutage(err):
 		f.err = err
 		return false
 	case err == nil:

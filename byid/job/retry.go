@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"slices"
 	"time"
 
@@ -58,22 +56,11 @@ func retry(ctx context.Context, passes func(error) bool, f func() error) error {
 	}
 }
 
-// outageCodes are the server's errors for an election, a shutdown or a lost member.
-var outageCodes = []int{
-	6, 7, 89, 9001, // HostUnreachable, HostNotFound, NetworkTimeout, SocketException
-	43, 175, 262, // CursorNotFound, QueryPlanKilled, ExceededTimeLimit
-	64, 133, 134, // WriteConcernFailed, FailedToSatisfyReadPreference, ReadConcernMajorityNotAvailableYet
-	91, 11600, // ShutdownInProgress, InterruptedAtShutdown
-	189, 11602, // PrimarySteppedDown, InterruptedDueToReplStateChange
-	10107, 13435, 13436, // NotWritablePrimary, NotPrimaryNoSecondaryOk, NotPrimaryOrSecondary
-}
-
-// isOutage reports whether err says that the server is out of reach for now.
+// isOutage reports whether err says that the server is out of reach for now, or that it
+// lost a cursor, as it does in an election.
 func isOutage(err error) bool {
-	var network net.Error
-	var pool interface{ Retryable() bool } // the driver has cleared its connections
-	return hasCode(err, outageCodes...) || hasLabel(err, "NetworkError") || mongo.IsTimeout(err) ||
-		errors.As(err, &network) || errors.Is(err, io.EOF) || errors.As(err, &pool) && pool.Retryable()
+	const cursorNotFound, queryPlanKilled = 43, 175
+	return durable.IsOutage(err) || hasCode(err, cursorNotFound, queryPlanKilled)
 }
 
 // isOverrun reports whether a call reached the server, and then timed out or had its
