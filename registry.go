@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/objectid/objectid/internal/leasehook"
+	"github.com/objectid/objectid/internal/trait"
 )
 
 // A registry holds the sources and counters that share a clock. It forgets no
@@ -37,7 +37,7 @@ func (r *registry) source(key sourceKey) *source {
 		// It cannot be looked up again. The shared counters still keep its IDs unique.
 		return src
 	}
-	if own := leasehook.State(key.lease); own != nil && r == systemRegistry {
+	if own := trait.StateOf(key.lease); own != nil && r == systemRegistry {
 		sources = own // so that a lease that is dropped can be collected
 	}
 	shared, _ := sources.LoadOrStore(key, src)

@@ -3,6 +3,7 @@ package lease_test
 import (
 	"flag"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,6 +56,10 @@ var backends = []storetest.Backend{{
 		require.NoError(tb, err)
 		return raw
 	},
+	Delete: func(tb testing.TB, p storetest.Place, slot int) {
+		_, err := collection(tb, p).DeleteOne(tb.Context(), bson.M{"_id": slot})
+		require.NoError(tb, err)
+	},
 }, {
 	Name: "zookeeper",
 	Shared: func(tb testing.TB) storetest.Place {
@@ -66,7 +71,10 @@ var backends = []storetest.Backend{{
 		return storetest.Place{Addr: hostPort, Name: "/fleet/" + name}
 	},
 	Open: func(tb testing.TB, p storetest.Place) lease.Store {
-		return zkstore.New(servertest.ConnectZooKeeper(tb, p.Addr), p.Name)
+		conn, err := zkstore.Connect(strings.Split(p.Addr, ","), 10*time.Second)
+		require.NoError(tb, err)
+		tb.Cleanup(conn.Close)
+		return zkstore.New(conn, p.Name)
 	},
 	Put: func(tb testing.TB, p storetest.Place, slot int, fields string) {
 		conn, node, data := servertest.ConnectZooKeeper(tb, p.Addr), fmt.Sprint(p.Name, "/", slot), []byte("{"+fields+"}")
@@ -79,6 +87,9 @@ var backends = []storetest.Backend{{
 		data, _, err := servertest.ConnectZooKeeper(tb, p.Addr).Get(fmt.Sprint(p.Name, "/", slot))
 		require.NoError(tb, err)
 		return data
+	},
+	Delete: func(tb testing.TB, p storetest.Place, slot int) {
+		require.NoError(tb, servertest.ConnectZooKeeper(tb, p.Addr).Delete(fmt.Sprint(p.Name, "/", slot), -1))
 	},
 }}
 

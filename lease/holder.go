@@ -152,31 +152,40 @@ func (h *holder) replace(ctx context.Context, old Record, now reading) error {
 }
 
 // release gives up the slot, ending its window no earlier than answered.
-func (h *holder) release(answered time.Time) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), h.callTimeout())
-	defer cancel()
+func (h *holder) release(answered time.Time) error {
 	slot := h.granted.Slot
 	if h.unsure {
 		slot = h.replaced.Slot
 	}
-	// A write that was cut short may land in between.
-	for range 3 {
-		var old Record
-		if old, err = h.store.Get(ctx, slot); err != nil {
-			break
-		}
-		next, needed := h.releasedRecord(old, answered)
-		if !needed {
-			break
-		}
-		if err = h.store.CompareAndSwap(ctx, old, next); !errors.Is(err, ErrConflict) {
-			break
-		}
+	// A client may send each call to another server, of which one may be frozen. So first
+	// come many short calls, and then patient ones, for a store that is only slow.
+	err := h.tryToRelease(slot, answered, h.callTimeout()/10)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = h.tryToRelease(slot, answered, h.callTimeout())
 	}
 	if err != nil {
 		return fmt.Errorf("lease: releasing slot %d: %w", slot, err)
 	}
 	return nil
+}
+
+// tryToRelease keeps trying for one call's time-out, and gives each call up after patience.
+func (h *holder) tryToRelease(slot uint32, answered time.Time, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), h.callTimeout())
+	defer cancel()
+	store := timedStore{h.store, patience}
+	for conflicts := 0; ; {
+		started := time.Now()
+		old, err := store.Get(ctx, slot)
+		if next, needed := h.releasedRecord(old, answered); err == nil && needed {
+			err = store.CompareAndSwap(ctx, old, next)
+		}
+		if errors.Is(err, ErrConflict) && conflicts < 2 {
+			conflicts++ // a write that was cut short may land in between
+		} else if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || time.Since(started) < patience {
+			return err
+		}
+	}
 }
 
 // releasedRecord returns what to write over old, and false if old is another's.
@@ -187,7 +196,7 @@ func (h *holder) releasedRecord(old Record, answered time.Time) (next Record, ne
 		if end := later(later(old.Start, answered), h.now().Truncate(time.Second)); end.Before(old.End) {
 			next.End = end
 		}
-	case h.unsure && old.Revision == h.replaced.Revision:
+	case h.unsure && old.Revision == h.replaced.Revision && old.Token == h.replaced.Token:
 		// Our write may still be on its way, and would strand the slot. An empty window in
 		// its place makes it fail.
 		next = h.self

@@ -24,7 +24,7 @@ import (
 	"github.com/objectid/objectid/internal/backoff"
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/group"
-	"github.com/objectid/objectid/internal/leasehook"
+	"github.com/objectid/objectid/internal/trait"
 )
 
 // Errors of [Acquire] and [Lease.Err], matched with [errors.Is].
@@ -62,7 +62,7 @@ type Lease struct {
 	holder *holder
 	close  func() error
 
-	generators sync.Map // the root package's state for this lease; see leasehook
+	generators // the root package's state for this lease
 
 	mu       sync.Mutex // guards the rest
 	windows  []window   // one for each time that it took a slot, in order; they do not overlap
@@ -78,14 +78,7 @@ type window struct {
 	start, end int64
 }
 
-func init() {
-	leasehook.State = func(v any) *sync.Map {
-		if l, ok := v.(*Lease); ok {
-			return &l.generators
-		}
-		return nil
-	}
-}
+type generators = trait.State
 
 // Acquire takes a slot in store and returns once its window has begun. The context
 // bounds only that wait. If it ends while a claimed slot is still held, the error

@@ -8,8 +8,6 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
-
-	"github.com/objectid/objectid/lease/internal/search"
 )
 
 const (
@@ -27,7 +25,8 @@ const (
 // ErrConflict if others took all that it tried.
 func (h *holder) takeAnySlot(ctx context.Context, now reading) error {
 	list, badRecords := h.store.List(ctx)
-	if badRecords != nil && (!errors.Is(badRecords, ErrBadRecord) || errors.Is(badRecords, search.ErrWrongPlace)) {
+	var wrongPlace interface{ WrongPlace() } // see package record
+	if badRecords != nil && (!errors.Is(badRecords, ErrBadRecord) || errors.As(badRecords, &wrongPlace)) {
 		return fmt.Errorf("lease: listing slots: %w", badRecords)
 	}
 	records := make(map[uint32]Record, len(list))

@@ -37,7 +37,8 @@ type Store interface {
 
 	// CompareAndSwap durably replaces old with next, whose Slot is the same and
 	// whose Revision is one more. If the record is no longer old, it writes nothing
-	// and returns ErrConflict. After any other error the outcome is unknown.
+	// and returns ErrConflict. An equal Revision is not enough, since that starts again
+	// if a record is deleted. After any other error the outcome is unknown.
 	CompareAndSwap(ctx context.Context, old, next Record) error
 }
 

@@ -11,7 +11,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/objectid/objectid/internal/option"
+	"github.com/objectid/objectid/internal/trait"
 )
 
 const (
@@ -38,7 +38,7 @@ func New(prefix string, key []byte, oldKeys ...[]byte) (*Codec, error) {
 
 func unkeyedCodec(prefix string) *Codec {
 	keys := new(keyList)
-	return &Codec{prefix + "_", keys, option.NewReadiness(func() error {
+	return &Codec{prefix + "_", keys, trait.NewReadiness(func() error {
 		if keys.Load() == nil {
 			return errNoKeys
 		}

@@ -40,7 +40,7 @@ import (
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/base62"
 	"github.com/objectid/objectid/internal/invalid"
-	"github.com/objectid/objectid/internal/option"
+	"github.com/objectid/objectid/internal/trait"
 )
 
 const (
@@ -61,7 +61,7 @@ type Codec struct {
 // A keyList has the current key first. Package fmt cannot see through an atomic.Pointer.
 type keyList struct{ atomic.Pointer[[]derivedKey] }
 
-type readiness = option.Readiness
+type readiness = trait.Readiness
 
 // loadKeys returns c's keys, of which there is at least one.
 func (c *Codec) loadKeys() ([]derivedKey, error) {

@@ -33,6 +33,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/option"
+	"github.com/objectid/objectid/internal/trait"
 )
 
 // A Kind is a kind of thing that has IDs, usually the struct of its documents.
@@ -115,7 +116,7 @@ func codecOf[K Kind]() (codec Codec, err error) {
 	if codec = kind.IDCodec(); option.IsNil(codec) {
 		return nil, fmt.Errorf("typed: %v has no codec: IDCodec returned nil", t)
 	}
-	if err := option.NotReady(codec); err != nil {
+	if err := trait.NotReady(codec); err != nil {
 		return codec, fmt.Errorf("typed: %v has no codec yet: %w", t, err)
 	}
 	return codec, nil

@@ -25,25 +25,3 @@ func IsNil(v any) bool {
 	rv := reflect.ValueOf(v)
 	return v == nil || rv.Kind() == reflect.Pointer && rv.IsNil()
 }
-
-// A Readiness lets [NotReady] ask whether a value that embeds it has been configured
-// yet. It adds nothing to that value's exported methods.
-type Readiness struct{ check func() error }
-
-// NewReadiness returns a Readiness that answers with check.
-func NewReadiness(check func() error) Readiness { return Readiness{check} }
-
-func (r Readiness) notReady() error {
-	if r.check == nil {
-		return nil
-	}
-	return r.check()
-}
-
-// NotReady returns why v cannot be used yet, if it has a [Readiness] that says so.
-func NotReady(v any) error {
-	if r, ok := v.(interface{ notReady() error }); ok {
-		return r.notReady()
-	}
-	return nil
-}

@@ -115,10 +115,23 @@ func (s *Store) CompareAndSwap(ctx context.Context, old, next lease.Record) erro
 		return err
 	}
 	key := s.key(old.Slot)
-	resp, err := s.client.Txn(clientv3.WithRequireLeader(ctx)).
-		If(clientv3.Compare(clientv3.Version(key), "=", old.Revision)). // 0 if there is no such key
-		Then(clientv3.OpPut(key, string(data))).
-		Commit()
+	putIf := func(conditions ...clientv3.Cmp) (*clientv3.TxnResponse, error) {
+		return s.client.Txn(clientv3.WithRequireLeader(ctx)).If(conditions...).Then(clientv3.OpPut(key, string(data))).Else(clientv3.OpGet(key)).Commit()
+	}
+	unchanged := []clientv3.Cmp{clientv3.Compare(clientv3.Version(key), "=", old.Revision)} // 0 if there is no such key
+	if old.Revision > 0 {
+		was, _ := json.Marshal(record.Encode(old)) // it has the same types as next
+		unchanged = append(unchanged, clientv3.Compare(clientv3.Value(key), "=", string(was)))
+	}
+	resp, err := putIf(unchanged...)
+	if err == nil && !resp.Succeeded {
+		// Another program may have spelled the same record with other bytes.
+		for _, kv := range resp.Responses[0].GetResponseRange().GetKvs() {
+			if stored, bad := s.decode(kv); bad == nil && record.Same(stored, old) {
+				resp, err = putIf(clientv3.Compare(clientv3.ModRevision(key), "=", kv.ModRevision))
+			}
+		}
+	}
 	if err != nil {
 		return keyError(key, err)
 	}

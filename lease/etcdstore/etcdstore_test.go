@@ -80,6 +80,9 @@ func TestEtcdPassesTheStoresSuite(t *testing.T) {
 			require.Len(tb, resp.Kvs, 1)
 			return resp.Kvs[0].Value
 		},
+		Delete: func(tb testing.TB, p storetest.Place, slot int) {
+			must(connect(tb, p.Addr).Delete(tb.Context(), fmt.Sprint(p.Name, "/", slot)))(tb)
+		},
 	})
 }
 

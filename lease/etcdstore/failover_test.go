@@ -3,11 +3,14 @@
 package etcdstore_test
 
 import (
+	"errors"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/servertest"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/lease/internal/failover"
 )
@@ -37,4 +40,28 @@ func openAsDocumented(t *testing.T, addrs []string) lease.Store {
 		require.NoError(t, <-closed)
 	})
 	return store
+}
+
+func TestSlowCloseGetsPastAFrozenMember(t *testing.T) {
+	quorum := servertest.Quorum(t, devserver.StartEtcdQuorum)
+	leader, err := quorum.Leader(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, withStore(quorum.Addrs(), func(store lease.Store) error {
+		var leases []*lease.Lease
+		for range 12 {
+			l, err := lease.Acquire(t.Context(), store)
+			require.NoError(t, err)
+			leases = append(leases, l)
+		}
+		follower := quorum.Members[slices.IndexFunc(quorum.Members, func(p *devserver.Process) bool { return p != leader })]
+		defer servertest.Frozen.Strike(t, follower)()
+		results := make(chan error)
+		for _, l := range leases {
+			go func() { results <- l.Close() }()
+		}
+		for range leases {
+			err = errors.Join(err, <-results)
+		}
+		return err
+	}))
 }

@@ -44,5 +44,5 @@ require (
 )
 
 // This serves builds in this repository. Importers get the commit that is required
-// above; docs/stores.md says how to move it.
+// above; docs/internals.md says how to move it.
 replace github.com/objectid/objectid => ../..

@@ -1,7 +1,9 @@
 package zkstore
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -42,12 +44,19 @@ const (
 // Connect does not wait for a connection. The caller closes the client, after the
 // leases that use it.
 func Connect(servers []string, sessionTimeout time.Duration) (*zk.Conn, error) {
-	return connect(servers, sessionTimeout, net.DefaultResolver.LookupHost)
+	return connect(servers, sessionTimeout, net.DefaultResolver.LookupHost, nil)
+}
+
+// ConnectTLS is [Connect] for servers that take TLS. Unless config has a ServerName, each
+// server's certificate must be for the host under which it is listed. A nil config means
+// the defaults.
+func ConnectTLS(servers []string, sessionTimeout time.Duration, config *tls.Config) (*zk.Conn, error) {
+	return connect(servers, sessionTimeout, net.DefaultResolver.LookupHost, cmp.Or(config, new(tls.Config)))
 }
 
 type lookupFunc func(ctx context.Context, host string) ([]string, error)
 
-func connect(servers []string, sessionTimeout time.Duration, lookup lookupFunc) (*zk.Conn, error) {
+func connect(servers []string, sessionTimeout time.Duration, lookup lookupFunc, secure *tls.Config) (*zk.Conn, error) {
 	if sessionTimeout < minSessionTimeout || sessionTimeout > maxSessionTimeout {
 		return nil, fmt.Errorf("zkstore: the session time-out is %v; want from %v to 24 days", sessionTimeout, minSessionTimeout)
 	}
@@ -56,7 +65,7 @@ func connect(servers []string, sessionTimeout time.Duration, lookup lookupFunc) 
 	for i := range servers {
 		servers[i] = strings.TrimSpace(servers[i])
 	}
-	e := &ensemble{lookup: lookup, handshakeTimeout: sessionTimeout / 4}
+	e := &ensemble{lookup: lookup, secure: secure, handshakeTimeout: sessionTimeout / 4}
 	conn, _, err := zk.Connect(servers, sessionTimeout,
 		zk.WithHostProvider(e), zk.WithDialer(e.dial), zk.WithLogger(log.New(io.Discard, "", 0)))
 	if err != nil {
@@ -71,6 +80,7 @@ func connect(servers []string, sessionTimeout time.Duration, lookup lookupFunc) 
 // It needs no lock: after Init, the client calls it from one goroutine.
 type ensemble struct {
 	lookup           lookupFunc
+	secure           *tls.Config // nil for plain TCP
 	handshakeTimeout time.Duration
 	servers          []server
 
@@ -160,5 +170,15 @@ func (e *ensemble) dial(network, addr string, timeout time.Duration) (net.Conn, 
 		return nil, err
 	}
 	e.hangUp = time.AfterFunc(e.handshakeTimeout, func() { _ = conn.Close() })
-	return conn, nil
+	if e.secure == nil {
+		return conn, nil
+	}
+	config := e.secure.Clone()
+	ip, port, _ := net.SplitHostPort(addr) // Next made it
+	for _, s := range e.servers {
+		if config.ServerName == "" && s.port == port && slices.Contains(s.ips, ip) {
+			config.ServerName = s.host
+		}
+	}
+	return tls.Client(conn, config), nil
 }

@@ -31,16 +31,16 @@ func (h hosts) lookup(_ context.Context, host string) ([]string, error) {
 func TestConnectRefusesWhatCannotWork(t *testing.T) {
 	known := hosts{"zk": {"127.0.0.1"}}.lookup
 	for _, server := range []string{"", " ", "zk:", ":1", "zk:0", "zk:65536", "zk:1,zk:2", "zk:1/chroot", "tcp://zk:1"} {
-		_, err := connect([]string{server}, 10*time.Second, known)
+		_, err := connect([]string{server}, 10*time.Second, known, nil)
 		require.ErrorContains(t, err, "want host:port", "%q", server)
 	}
 	for _, timeout := range []time.Duration{-time.Second, 0, 10, 25 * 24 * time.Hour} {
-		_, err := connect([]string{"zk:1"}, timeout, known)
+		_, err := connect([]string{"zk:1"}, timeout, known, nil)
 		require.ErrorContains(t, err, "session time-out")
 	}
-	_, err := connect(nil, 10*time.Second, known)
+	_, err := connect(nil, 10*time.Second, known, nil)
 	require.ErrorContains(t, err, "empty")
-	_, err = connect([]string{"a:1", "b:1"}, 10*time.Second, known)
+	_, err = connect([]string{"a:1", "b:1"}, 10*time.Second, known, nil)
 	require.ErrorIs(t, err, errNoSuchHost)
 }
 
@@ -108,7 +108,7 @@ func TestAConnectionOutlivesTheLimitOnItsHandshake(t *testing.T) {
 	conn, err := connect([]string{server.Addr}, sessionTimeout, func(_ context.Context, host string) ([]string, error) {
 		lookups.Add(1)
 		return []string{host}, nil
-	})
+	}, nil)
 	require.NoError(t, err)
 	defer conn.Close()
 	awaitSession(t, conn)
@@ -134,7 +134,7 @@ func TestAServerIsFoundAtItsNewAddress(t *testing.T) {
 	dns.Store(&hosts{"zk": {oldIP}})
 	conn, err := connect([]string{"zk:" + port}, 10*time.Second, func(ctx context.Context, host string) ([]string, error) {
 		return dns.Load().lookup(ctx, host)
-	})
+	}, nil)
 	require.NoError(t, err)
 	defer conn.Close()
 	first, err := old.Accept()

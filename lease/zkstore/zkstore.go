@@ -5,6 +5,7 @@
 package zkstore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -197,10 +198,30 @@ func (s *Store) CompareAndSwap(ctx context.Context, old, next lease.Record) erro
 		if old.Revision == 0 {
 			return nil, s.create(node, data)
 		}
-		return s.conn.Set(node, data, int32(old.Revision-1))
+		return nil, s.replace(node, old, data)
 	})
 	if errors.Is(err, zk.ErrNodeExists) || errors.Is(err, zk.ErrBadVersion) || errors.Is(err, zk.ErrNoNode) {
 		return lease.ErrConflict
 	}
 	return err
+}
+
+// replace writes data over node if it holds old. ZooKeeper can make a write depend only on
+// the version, so the contents are read first.
+func (s *Store) replace(node string, old lease.Record, data []byte) error {
+	was, read, err := s.conn.Get(node)
+	if err != nil {
+		return err
+	}
+	if stored, err := record.Decode(was, json.Unmarshal, old.Slot, int64(read.Version)+1); err != nil || !record.Same(stored, old) {
+		return zk.ErrBadVersion
+	}
+	written, err := s.conn.Set(node, data, read.Version)
+	if err != nil || written.Czxid == read.Czxid {
+		return err
+	}
+	// In between, the node was deleted, made again and brought to the same version. The window
+	// that was overwritten is unknown, so make the record a bad one, which no holder will use.
+	_, err = s.conn.Set(node, []byte(`{"corrupt":"overwritten by an earlier holder"}`), -1)
+	return cmp.Or(err, zk.ErrBadVersion)
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/objectid/objectid/lease"
-	"github.com/objectid/objectid/lease/internal/search"
 )
 
 const version = 1
@@ -65,6 +64,12 @@ func Decode(data []byte, unmarshal func([]byte, any) error, slot uint32, revisio
 	}, nil
 }
 
+// Same reports whether two readings are of one write. The revision alone does not say,
+// since it starts again when a record is deleted.
+func Same(a, b lease.Record) bool {
+	return a.Revision == b.Revision && a.Token == b.Token && a.Start.Equal(b.Start) && a.End.Equal(b.End) && a.Released == b.Released
+}
+
 // Bad returns the error for the record called name.
 func Bad(name string, cause error) error {
 	return fmt.Errorf("%w: %s: %w", lease.ErrBadRecord, name, cause)
@@ -80,6 +85,13 @@ const (
 	maxNamed  = 10   // how many bad records an error names
 	maxStrays = 1000 // with more that are not slots, it is the wrong place
 )
+
+// wrongPlace marks a listing that was given up. Package lease knows it by its method,
+// and ends its search for a slot, which it does not for a few bad records.
+type wrongPlace struct{}
+
+func (wrongPlace) Error() string { return "lease: this is not a place for leases" }
+func (wrongPlace) WrongPlace()   {}
 
 // A List gathers the result of Store.List.
 type List struct {
@@ -104,7 +116,7 @@ func (l *List) Add(r lease.Record, err error) error {
 	}
 	if errors.Is(err, errNotASlot) {
 		if l.strays++; l.strays > maxStrays {
-			return fmt.Errorf("%w: over %d of its entries are not slots, such as: %w", search.ErrWrongPlace, maxStrays, err)
+			return fmt.Errorf("%w: over %d of its entries are not slots, such as: %w", wrongPlace{}, maxStrays, err)
 		}
 	}
 	return nil

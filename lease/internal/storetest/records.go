@@ -66,6 +66,26 @@ func testStoreSwapsOnce(t *testing.T, b Backend) {
 	require.ErrorIs(t, err, context.Canceled)
 }
 
+func testAStaleWriteFailsAfterARecordIsMadeAgain(t *testing.T, b Backend) {
+	ctx, p := t.Context(), b.Shared(t)
+	store, stale, theirs := b.Open(t, p), Version1Record, Version1Record
+	require.NoError(t, store.CompareAndSwap(ctx, lease.Record{Slot: 3}, stale))
+	b.Delete(t, p, 3)
+	renewal := stale
+	renewal.Revision, theirs.Token = 2, "U"
+	require.ErrorIs(t, store.CompareAndSwap(ctx, stale, renewal), lease.ErrConflict)
+	require.NoError(t, store.CompareAndSwap(ctx, lease.Record{Slot: 3}, theirs))
+	require.ErrorIs(t, store.CompareAndSwap(ctx, stale, renewal), lease.ErrConflict)
+	got, err := store.Get(ctx, 3)
+	require.NoError(t, err)
+	require.Equal(t, theirs, got)
+
+	// The same record, spelled another way, is no conflict.
+	b.Delete(t, p, 3)
+	b.Put(t, p, 3, strings.ReplaceAll(version1, ",", ", "))
+	require.NoError(t, store.CompareAndSwap(ctx, stale, renewal))
+}
+
 func testFormatVersion1IsRead(t *testing.T, b Backend) {
 	p := b.Shared(t)
 	b.Put(t, p, 3, version1)

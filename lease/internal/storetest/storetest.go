@@ -39,6 +39,9 @@ type Backend struct {
 	// the inside of a JSON object.
 	Put func(tb testing.TB, p Place, slot int, fields string)
 	Raw func(tb testing.TB, p Place, slot int) []byte
+
+	// Delete removes a slot's record, as an operator would.
+	Delete func(tb testing.TB, p Place, slot int)
 }
 
 // Run runs the suite. Its tests mostly wait, so set -test.parallel above the
@@ -46,17 +49,18 @@ type Backend struct {
 func Run(t *testing.T, b Backend) {
 	t.Run("AHundredHoldersFillAHundredSlots", func(t *testing.T) { testAHundredHoldersFillAHundredSlots(t, b) })
 	for name, test := range map[string]func(*testing.T, Backend){
-		"StoreSwapsOnce":                       testStoreSwapsOnce,
-		"FormatVersion1IsRead":                 testFormatVersion1IsRead,
-		"ABadRecordIsNamedAndNeverOverwritten": testABadRecordIsNamedAndNeverOverwritten,
-		"NetworkFaults":                        testNetworkFaults,
-		"StoreRestart":                         testStoreRestart,
-		"AHolderPausedAndThenKilled":           testAHolderPausedAndThenKilled,
-		"ALeaseRenewsUntilClosedAndIsThenFree": testALeaseRenewsUntilClosedAndIsThenFree,
-		"AClaimedSlotNamesItsLiveHolder":       testAClaimedSlotNamesItsLiveHolder,
-		"ADeadHoldersLastWriteIsNoSignOfLife":  testADeadHoldersLastWriteIsNoSignOfLife,
-		"SnowflakeWorkersAreLeased":            testSnowflakeWorkersAreLeased,
-		"BadRecordsCostOnlyTheirOwnSlots":      testBadRecordsCostOnlyTheirOwnSlots,
+		"StoreSwapsOnce": testStoreSwapsOnce,
+		"AStaleWriteFailsAfterARecordIsMadeAgain": testAStaleWriteFailsAfterARecordIsMadeAgain,
+		"FormatVersion1IsRead":                    testFormatVersion1IsRead,
+		"ABadRecordIsNamedAndNeverOverwritten":    testABadRecordIsNamedAndNeverOverwritten,
+		"NetworkFaults":                           testNetworkFaults,
+		"StoreRestart":                            testStoreRestart,
+		"AHolderPausedAndThenKilled":              testAHolderPausedAndThenKilled,
+		"ALeaseRenewsUntilClosedAndIsThenFree":    testALeaseRenewsUntilClosedAndIsThenFree,
+		"AClaimedSlotNamesItsLiveHolder":          testAClaimedSlotNamesItsLiveHolder,
+		"ADeadHoldersLastWriteIsNoSignOfLife":     testADeadHoldersLastWriteIsNoSignOfLife,
+		"SnowflakeWorkersAreLeased":               testSnowflakeWorkersAreLeased,
+		"BadRecordsCostOnlyTheirOwnSlots":         testBadRecordsCostOnlyTheirOwnSlots,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -1,0 +1,44 @@
+// Package trait lets one of our packages ask something of another's type without
+// importing it, and without that type exporting a method for good. The type embeds a
+// trait under an unexported name. The trait's method is unexported too, so only the
+// functions here can call it.
+package trait
+
+import "sync"
+
+// A State is a map that lives as long as the value that embeds it. The root package
+// keeps its generators' state in a lease's, as a table of its own would keep every lease
+// alive.
+type State struct{ m sync.Map }
+
+func (s *State) ownMap() *sync.Map { return &s.m }
+
+// StateOf returns v's map, or nil if it has no [State].
+func StateOf(v any) *sync.Map {
+	if s, ok := v.(interface{ ownMap() *sync.Map }); ok {
+		return s.ownMap()
+	}
+	return nil
+}
+
+// A Readiness lets [NotReady] ask whether a value that embeds it has been configured
+// yet. Package typed asks that of a codec.
+type Readiness struct{ check func() error }
+
+// NewReadiness returns a Readiness that answers with check.
+func NewReadiness(check func() error) Readiness { return Readiness{check} }
+
+func (r Readiness) notReady() error {
+	if r.check == nil {
+		return nil
+	}
+	return r.check()
+}
+
+// NotReady returns why v cannot be used yet, if it has a [Readiness] that says so.
+func NotReady(v any) error {
+	if r, ok := v.(interface{ notReady() error }); ok {
+		return r.notReady()
+	}
+	return nil
+}
