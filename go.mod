@@ -4,7 +4,7 @@ go 1.24
 
 require (
 	github.com/go-zookeeper/zk v1.0.4
-	github.com/gofrs/flock v0.12.1
+	github.com/gofrs/flock v0.8.1
 	github.com/google/uuid v1.6.0
 	github.com/prometheus/client_golang v1.19.1
 	github.com/spf13/cobra v1.8.0

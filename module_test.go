@@ -56,7 +56,7 @@ func TestImporterGetsOnlyTheStandardLibrary(t *testing.T) {
 // january2025 holds releases that were current in January 2025.
 const january2025 = `require (
 	github.com/go-zookeeper/zk v1.0.4
-	github.com/gofrs/flock v0.12.1
+	github.com/gofrs/flock v0.8.1
 	github.com/google/uuid v1.6.0
 	github.com/klauspost/compress v1.16.7 // indirect, from the drivers
 	github.com/prometheus/client_golang v1.20.5
