@@ -66,3 +66,57 @@ func New() ID { return Default().New() }
 
 // Fill fills dst with new IDs from the default generator.
 func Fill(dst []ID) { Default().Fill(dst) }
+
+// A seed is all that a process draws at random once, and again at each Reseed.
+type seed struct {
+	machine  uint32
+	process  uint16
+	backfill atomic.Uint64 // NewAt's sequence
+	precise  preciseSequence
+	reseeded bool // the process may be a clone, which its host and PID do not tell apart
+}
+
+// newSeed starts the sequences in the lower half of their range, so that they do
+// not wrap.
+func newSeed() *seed {
+	s := &seed{machine: uint32(randomBelow(maxMachine + 1)), process: uint16(randomBelow(1 << 16))}
+	s.backfill.Store(randomBelow(1 << 63))
+	s.precise.n = randomBelow(1 << 47)
+	return s
+}
+
+var processSeed atomic.Pointer[seed]
+
+// currentSeed returns the process's seed, which is drawn on first use.
+func currentSeed() *seed {
+	if processSeed.Load() == nil {
+		processSeed.CompareAndSwap(nil, newSeed())
+	}
+	return processSeed.Load()
+}
+
+// Reseed makes this process stop sharing IDs with any copy of itself. Call it from
+// the after-restore hook of a platform that resumes one snapshot several times.
+// It also cures the default generator and [NewPrecise] after the clock has jumped
+// ahead and been corrected.
+//
+// It draws the random machine and process fields anew, and the sequences of [NewAt]
+// and NewPrecise. The built-in default generator takes a random identity, or just a
+// random process field if OBJECTID_MACHINE_ID is a number. It is still the same
+// *Generator, and its [Stats] run on. Generators made later without an identity
+// option do the same. IDs from before and after are like those of two processes:
+// unique by odds, and in no order.
+//
+// Generators that the program has already made are left as they are, so make them,
+// and any lease or segment, after the restore. Reseed is safe for concurrent use.
+func Reseed() {
+	builtIn.mu.Lock()
+	defer builtIn.mu.Unlock()
+	s := newSeed()
+	s.reseeded = true
+	processSeed.Store(s)
+	if builtIn.g != nil {
+		fresh, _ := newBuiltIn() // a bad variable was reported on first use
+		builtIn.g.switchTo(fresh.seq.Load())
+	}
+}

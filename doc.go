@@ -1,5 +1,5 @@
-// Package objectid makes MongoDB ObjectIds that never repeat in a process, and
-// turns times into bounds on _id. It links only the standard library.
+// Package objectid makes MongoDB ObjectIds that stay unique through clock faults and
+// heavy load, and turns times into bounds on _id. It links only the standard library.
 //
 // # Storing IDs
 //
@@ -20,7 +20,8 @@
 //
 // Every codec writes the zero ID as zeros, so an unset _id is stored once and
 // then fails with E11000. With omitempty the driver's generator fills it in, not
-// this one. An optional field takes BSON omitempty, JSON omitzero, or *ID.
+// this one. An optional field takes BSON omitempty, JSON omitzero, or *ID. To make
+// writing a zero ID an error, connect with mongov2.StrictOptions().
 //
 // For a type of your own, write
 //
@@ -37,8 +38,8 @@
 //
 //	coll.Find(ctx, bson.M{"_id": objectid.Between(from, to)})
 //
-// Package byid builds on a Range to page through a collection, to cut it into
-// equal parts, and to work through it in batches that can be resumed.
+// Package byid builds on a Range to page through a collection and to cut it into
+// equal parts. Package byid/job runs purges and backfills that survive being killed.
 //
 // # Reading IDs
 //

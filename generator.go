@@ -40,7 +40,8 @@ import (
 //
 //   - No ID repeats in a process, under any clock and at any rate. Generators
 //     with one identity share their state and [Stats], so making one per call is
-//     slow but safe.
+//     slow but safe. For IDs with a spare identity, and across [Reseed], this
+//     rests on the odds of a random identity, as it does between processes.
 //   - An ID is greater than every ID that the generator returned before the
 //     call. The exceptions are shards, a clock that goes back by more than the
 //     maximum drift, and [Reseed].

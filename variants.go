@@ -1,12 +1,25 @@
 package objectid
 
 import (
+	"crypto/rand"
 	"encoding/binary"
 	"sync"
 	"time"
 
 	"github.com/objectid/objectid/internal/clock"
 )
+
+// NewAt returns a new ID stamped t, for backfills. The other eight bytes are a
+// randomly seeded sequence, so any number of IDs can share a second, and live
+// generators are undisturbed. A time that does not fit is [ErrTimeRange].
+//
+// For the bound of a query, use a [Range] or [MinAt] instead.
+func NewAt(t time.Time) (ID, error) {
+	if err := checkTime(t); err != nil {
+		return ID{}, err
+	}
+	return makeID(t.Unix(), currentSeed().backfill.Add(1)), nil
+}
 
 // A preciseSequence makes NewPrecise's IDs.
 // Invariant: milli never falls and n always rises. mu guards both.
@@ -36,4 +49,13 @@ func (p *preciseSequence) next(now time.Time) ID {
 func PreciseTime(id ID) time.Time {
 	milli := min(binary.BigEndian.Uint16(id[4:]), 999)
 	return id.Timestamp().Add(time.Duration(milli) * time.Millisecond)
+}
+
+// NewSecure returns a new ID made of the current second and eight bytes from
+// crypto/rand. It hides the host and the rate of IDs, and is ordered by second
+// only. It is not a secret: 64 bits are too few for a token.
+func NewSecure() ID {
+	id := makeID(clampSecond(clock.Unix()), 0)
+	_, _ = rand.Read(id[4:]) // never fails
+	return id
 }

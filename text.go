@@ -6,9 +6,55 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 
+	"github.com/objectid/objectid/internal/base62"
 	"github.com/objectid/objectid/internal/invalid"
 )
+
+// String returns 24 lower-case hex digits.
+func (id ID) String() string {
+	var buf [hexLen]byte
+	id.encodeHex(&buf)
+	return unsafe.String(&buf[0], hexLen) // nothing else refers to buf, so it need not be copied
+}
+
+// Hex is [ID.String] under the driver's name.
+func (id ID) Hex() string { return id.String() }
+
+// Format implements [fmt.Formatter], so that %x and %X print the ID's 24 digits
+// and not the 48 of its string. %#v prints a Go expression.
+func (id ID) Format(f fmt.State, verb rune) {
+	switch format := fmt.FormatString(f, verb); {
+	case verb == 'v' && f.Flag('#'):
+		_, _ = fmt.Fprintf(f, "objectid.MustParse(%q)", id.String())
+	case verb == 'v' || verb == 's' || verb == 'q':
+		_, _ = fmt.Fprintf(f, format, id.String())
+	default:
+		_, _ = fmt.Fprintf(f, format, [12]byte(id))
+	}
+}
+
+// hexPairs holds each byte's two digits, the first in the low half.
+var hexPairs = func() (pairs [256]uint16) {
+	for b := range pairs {
+		pairs[b] = uint16(hexDigits[b>>4]) | uint16(hexDigits[b&0xF])<<8
+	}
+	return pairs
+}()
+
+// encodeHex writes id's 24 digits to dst.
+func (id *ID) encodeHex(dst *[hexLen]byte) {
+	binary.LittleEndian.PutUint64(dst[0:], eightDigits(id[0:]))
+	binary.LittleEndian.PutUint64(dst[8:], eightDigits(id[4:]))
+	binary.LittleEndian.PutUint64(dst[16:], eightDigits(id[8:]))
+}
+
+// eightDigits returns the hex digits of the first four bytes of b, packed so that
+// a little-endian store puts them in order.
+func eightDigits(b []byte) uint64 {
+	return uint64(hexPairs[b[0]]) | uint64(hexPairs[b[1]])<<16 | uint64(hexPairs[b[2]])<<32 | uint64(hexPairs[b[3]])<<48
+}
 
 const (
 	hexLen    = 24
@@ -90,4 +136,26 @@ func (id *ID) decodeHex(src []byte) error {
 func eightValues(s []byte) uint64 {
 	t := &hexValues
 	return t[0][s[0]] | t[1][s[1]] | t[2][s[2]] | t[3][s[3]] | t[4][s[4]] | t[5][s[5]] | t[6][s[6]] | t[7][s[7]]
+}
+
+const base62Len = 17
+
+// Base62 returns id as 17 characters of 0-9A-Za-z, padded with zeros. Compared
+// byte by byte, the strings sort as the IDs do.
+func (id ID) Base62() string {
+	var buf [base62Len]byte
+	base62.Encode(buf[:], uint64(secondOf(id)), tailOf(id))
+	return string(buf[:])
+}
+
+// ParseBase62 reads what [ID.Base62] returns. A value above 96 bits is refused.
+func ParseBase62(s string) (ID, error) {
+	if cause := whyNot(s, base62Len, base62.Digits, "base62"); cause != "" {
+		return ID{}, invalid.Input(s, cause)
+	}
+	high, low, _ := base62.Decode(s) // 17 digits fit 102 bits
+	if high > maxSecond {
+		return ID{}, invalid.Input(s, "the base62 value is above 96 bits")
+	}
+	return makeID(int64(high), low), nil
 }
