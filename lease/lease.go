@@ -62,7 +62,7 @@ type Lease struct {
 	holder *holder
 	close  func() error
 
-	generators // the root package's state for this lease
+	generators //nolint:unused // The root package keeps its state for this lease here, through trait.StateOf.
 
 	mu       sync.Mutex // guards the rest
 	windows  []window   // one for each time that it took a slot, in order; they do not overlap
@@ -78,7 +78,7 @@ type window struct {
 	start, end int64
 }
 
-type generators = trait.State
+type generators = trait.State //nolint:unused // See the field.
 
 // Acquire takes a slot in store and returns once its window has begun. The context
 // bounds only that wait. If it ends while a claimed slot is still held, the error

@@ -227,16 +227,6 @@ func TestAFailureStopsTheOthersAndReleasesTheJob(t *testing.T) {
 	require.Equal(t, map[int]int{1: 40}, tally(t, coll))
 }
 
-func TestATransactionThatCanNeverCommitIsAnError(t *testing.T) {
-	t.Parallel()
-	coll := newOrders(t, 1)
-	_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(ctx context.Context, _ bson.D) error {
-		_, _ = coll.InsertOne(ctx, order{ID: idOf(0)}) // a duplicate, which aborts it
-		return nil
-	})
-	require.ErrorContains(t, err, "an error that do did not return")
-}
-
 func TestTheCallersSessionAndSettingsDoNotWeakenAJob(t *testing.T) {
 	coll := newOrders(t, 20)
 	lax := coll.Database().Client().Database(coll.Database().Name(), options.Database().

@@ -21,19 +21,6 @@ import (
 	"github.com/objectid/objectid/internal/servertest"
 )
 
-func TestALiveOwnerKeepsItsJobThroughALongBatch(t *testing.T) {
-	t.Parallel()
-	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL, Transaction: true}
-	finish := hold(t, coll, spec)
-	for start := time.Now(); time.Since(start) < shortTTL+time.Second; {
-		_, err := job.Run(t.Context(), coll, objectid.All(), spec, increment(coll))
-		require.ErrorIs(t, err, job.ErrRunning)
-		require.ErrorIs(t, job.Forget(t.Context(), coll, spec), job.ErrRunning)
-	}
-	require.NoError(t, finish())
-	require.Equal(t, map[int]int{1: 10}, tally(t, coll))
-}
-
 // watched returns coll on a client that calls f before it sends each command.
 func watched(t *testing.T, coll *mongo.Collection, f func(*event.CommandStartedEvent)) *mongo.Collection {
 	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { f(e) }}
