@@ -160,7 +160,7 @@ func (h *holder) release(answered time.Time) error {
 	// A client may send each call to another server, of which one may be frozen. So first
 	// come many short calls, and then patient ones, for a store that is only slow.
 	err := h.tryToRelease(slot, answered, h.callTimeout()/10)
-	if errors.Is(err, context.DeadlineExceeded) {
+	if err != nil {
 		err = h.tryToRelease(slot, answered, h.callTimeout())
 	}
 	if err != nil {
@@ -182,8 +182,8 @@ func (h *holder) tryToRelease(slot uint32, answered time.Time, patience time.Dur
 		}
 		if errors.Is(err, ErrConflict) && conflicts < 2 {
 			conflicts++ // a write that was cut short may land in between
-		} else if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || time.Since(started) < patience {
-			return err
+		} else if err == nil || ctx.Err() != nil || time.Since(started) < patience/2 {
+			return err // a time-out is known by how long it took, since each store has its own errors for one
 		}
 	}
 }

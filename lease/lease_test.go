@@ -90,3 +90,25 @@ func TestNoSlotAndSecondIsGrantedTwice(t *testing.T) {
 		require.GreaterOrEqual(t, grants.Load(), int32(25))
 	})
 }
+
+// A sluggish store delays each write, and has an error of its own for a time-out, as
+// MongoDB does.
+type sluggish struct{ lease.Store }
+
+func (s sluggish) CompareAndSwap(ctx context.Context, old, next lease.Record) error {
+	select {
+	case <-time.After(300 * time.Millisecond):
+		return s.Store.CompareAndSwap(ctx, old, next)
+	case <-ctx.Done():
+		return errors.New("operation exceeded time limit")
+	}
+}
+
+func TestCloseWaitsForASlowStore(t *testing.T) {
+	t.Parallel()
+	store := backends[0].Open(t, backends[0].Shared(t))
+	require.NoError(t, storetest.Acquire(t, sluggish{store}, lease.WithSlot(0)).Close())
+	record, err := store.Get(t.Context(), 0)
+	require.NoError(t, err)
+	require.True(t, record.Released)
+}
