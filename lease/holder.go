@@ -169,7 +169,8 @@ func (h *holder) release(answered time.Time) error {
 	return nil
 }
 
-// tryToRelease keeps trying for one call's time-out, and gives each call up after patience.
+// tryToRelease repeats the release while its calls time out or conflict, for callTimeout in
+// all. Each call to the store is limited to patience.
 func (h *holder) tryToRelease(slot uint32, answered time.Time, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), h.callTimeout())
 	defer cancel()

@@ -34,10 +34,11 @@ func init() {
 // without it. Importing the package does this for the default registry. A codec that r
 // already has for objectid.ID is kept.
 //
-// R then reads any type that has driver v2's UnmarshalBSONValue method by that method,
+// The registry then reads any type that has driver v2's UnmarshalBSONValue method by that method,
 // though it writes one by its fields unless it also has driver v1's methods.
 func Register(r *bsoncodec.Registry) {
-	// An ID has no codec of the program's own if it gets the same one as these types.
+	// A registry does not say who added a codec. So compare the one for an ID with the one
+	// for a private type of the same shape: if they differ, the program chose it.
 	type bare [12]byte
 	proxy, _ := bson.NewRegistry().LookupEncoder(reflect.TypeFor[proxied]())
 	if have, _ := r.LookupEncoder(idvalue.Type); have == nil || sameCodec(have, proxy) {

@@ -36,7 +36,8 @@ func RefuseZero(r *bsoncodec.Registry) {
 
 type valueMarshaler = bsoncodec.ValueMarshaler //nolint:staticcheck // The driver's own hook is registered for this type.
 
-// guard returns a zeroGuard that answers for omitempty if next does.
+// guard wraps next in a zeroGuard. If next has IsTypeZero, which the driver calls for
+// omitempty, the result has it too.
 func guard(next bsoncodec.ValueEncoder) bsoncodec.ValueEncoder {
 	if zeroer, ok := next.(codecZeroer); ok {
 		return &zeroingGuard{zeroGuard{next}, zeroer}

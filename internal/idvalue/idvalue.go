@@ -79,8 +79,8 @@ func Methods[I ID](val reflect.Value) (methods I, ok bool) {
 	return methods, ok
 }
 
-// MayBeZero reports false if val is, or points to, a value of an ID's size that is set.
-// That spares nearly every ID a closer look.
+// MayBeZero reports whether val, or what it points to, could be written as the zero ID.
+// Nil could not, nor could a non-zero value of an ID's size, so most IDs need no further check.
 func MayBeZero(val reflect.Value) bool {
 	if !val.IsValid() {
 		return false
