@@ -125,13 +125,34 @@ func TestOutages(t *testing.T) {
 		require.Equal(t, map[int]int{1: 10}, tally(t, coll))
 	})
 
+	t.Run("a write that arrives after its batch was given up locks nothing", func(t *testing.T) {
+		coll := fill(t, direct.Database("late").Collection("orders"), 10, 1)
+		slow := servertest.Connect(t, devserver.MongoURI(server.Addr), options.Client().SetAppName("late")).Database("late").Collection("orders")
+		const delay = 500 * time.Millisecond
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		_, err := job.Run(ctx, slow, objectid.All(), job.Spec{Name: "j", TTL: time.Hour, Transaction: true}, func(ctx context.Context, batch bson.D) error {
+			servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{"update"}, "appName": "late", "blockConnection": true, "blockTimeMS": delay.Milliseconds()})
+			time.AfterFunc(delay/5, cancel)
+			return increment(slow)(ctx, batch)
+		})
+		require.ErrorIs(t, err, context.Canceled)
+		time.Sleep(delay)
+
+		ctx, cancel = context.WithTimeout(t.Context(), 20*time.Second) // the server would hold the locks for a minute
+		defer cancel()
+		require.NoError(t, increment(coll)(ctx, bson.D{}))
+		require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+	})
+
 	t.Run("its own queries are tried again", func(t *testing.T) {
 		coll := fill(t, direct.Database("failing").Collection("orders"), 30, 1)
 		// Every fifth command fails, and the driver does not try again.
 		var commands atomic.Int32
+		codes := []int{262, 11601, 202} // ExceededTimeLimit, Interrupted as by killOp, and a time-out inside a cluster
 		monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
 			if n := commands.Add(1); n%5 == 0 && n > 10 {
-				servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{e.CommandName}, "appName": "failing", "errorCode": 262})
+				servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{e.CommandName}, "appName": "failing", "errorCode": codes[int(n)%len(codes)]})
 			}
 		}}
 		opts := options.Client().SetMonitor(monitor).SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)

@@ -47,7 +47,7 @@ func (j *job) prepare(ctx context.Context) error {
 		case hasTransactions:
 			// Only a transaction can send a query of the user's own collection value to the
 			// primary. A clone of it would lose the client's BSON options.
-			return transact(ctx, j.coll.Database().Client(), j.echoFilter)
+			return j.transact(ctx, j.echoFilter)
 		}
 		return j.echoFilter(ctx)
 	})

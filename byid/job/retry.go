@@ -8,9 +8,6 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
-	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
-	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 
 	"github.com/objectid/objectid/internal/backoff"
 	"github.com/objectid/objectid/internal/clock"
@@ -70,9 +67,6 @@ func isOverrun(err error) bool {
 	return hasCode(err, maxTimeExpired, noSuchTransaction, transactionTooOld) || hasLabel(err, "NetworkError") && mongo.IsTimeout(err)
 }
 
-// isAborted reports whether a transaction failed in a way that a new one may not.
-func isAborted(err error) bool { return hasLabel(err, "TransientTransactionError") }
-
 func hasCode(err error, codes ...int) bool {
 	var server mongo.ServerError
 	return errors.As(err, &server) && slices.ContainsFunc(codes, server.HasErrorCode)
@@ -81,39 +75,4 @@ func hasCode(err error, codes ...int) bool {
 func hasLabel(err error, label string) bool {
 	var labeled mongo.LabeledError
 	return errors.As(err, &labeled) && labeled.HasErrorLabel(label)
-}
-
-// transact calls f in a transaction until one commits. The driver's WithTransaction
-// would give up after two minutes, try again without a pause, and ignore ctx while
-// it commits.
-func transact(ctx context.Context, client *mongo.Client, f func(context.Context) error) error {
-	ending, cancel := withGrace(ctx)
-	defer cancel()
-	return retry(ctx, isAborted, func() error {
-		session, err := client.StartSession()
-		if err != nil {
-			return err
-		}
-		defer session.EndSession(ending) // which aborts, unless a commit was tried
-		err = session.StartTransaction(options.Transaction().
-			SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Majority()).SetWriteConcern(durable.Majority()))
-		if err == nil {
-			err = f(mongo.NewSessionContext(ctx, session))
-		}
-		if err != nil {
-			return err
-		}
-		return retry(ending, mayHaveCommitted, func() error { return session.CommitTransaction(ending) })
-	})
-}
-
-// mayHaveCommitted reports whether a commit has to be sent again to learn its outcome.
-// Only the server can say that a transaction was aborted. The driver also puts that
-// label on an error of its own, which has no code.
-func mayHaveCommitted(err error) bool {
-	var command mongo.CommandError
-	if isAborted(err) {
-		return errors.As(err, &command) && command.Code == 0
-	}
-	return isOutage(err)
 }

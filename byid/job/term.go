@@ -156,7 +156,7 @@ func (t *term) work(ctx context.Context, worker int32, documents int64, batches 
 // commit does a batch's work, and then saves its checkpoint.
 func (t *term) commit(ctx context.Context, apply, save func(context.Context) error) error {
 	if t.Transaction {
-		return transact(ctx, t.coll.Database().Client(), func(ctx context.Context) error {
+		return t.transact(ctx, func(ctx context.Context) error {
 			if err := apply(ctx); err != nil {
 				return err
 			}

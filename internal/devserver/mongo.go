@@ -220,8 +220,7 @@ func Database(ctx context.Context, uri string, opts ...*options.ClientOptions) (
 	}
 	db = client.Database("objectid_" + strings.ToLower(rand.Text()))
 	return db, func() error {
-		// The drop waits for any transaction that was cut off, which the server aborts within 90 seconds.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 		defer cancel()
 		return errors.Join(db.Drop(ctx), client.Disconnect(ctx))
 	}, nil
