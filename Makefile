@@ -14,7 +14,7 @@ DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/v1hook byid
 # The second command runs what the race detector would distort or slow too much.
 test:
 	go test -race -skip TestDocSnippetsCompile ./...
-	go test -run 'Allocat|RealSize|Fork' . ./opaque ./typed
+	go test -vet=off -run 'Allocat|RealSize|Fork' . ./opaque ./typed
 
 # What takes long to build. The last command also runs the MongoDB tests
 # again, on the newest drivers.
@@ -25,9 +25,10 @@ test-interop:
 	go test -C internal/devserver/container ./...
 	go test -C interop -skip 'Model|RealSize|Fork|TestDocSnippetsCompile|Importer' ./... $(DRIVER_TESTS)
 
-# A million documents, and clusters that lose their leader.
+# Leases that run out, a million documents, and clusters that lose their leader.
 test-slow:
-	go test -tags slow -p 1 -run '^TestSlow' -timeout 20m ./...
+	go test -tags slow -race -run '^TestSlow' ./lease
+	go test -tags slow -p 1 -run '^TestSlow' -timeout 20m $(filter-out $(ROOT)/lease,$(shell go list ./...))
 	go test -C lease/etcdstore -tags slow -run '^TestSlow' -timeout 20m ./...
 
 # The oldest Go that is supported, and the newest, whose encoding/json has new insides.

@@ -93,21 +93,14 @@ var backends = []storetest.Backend{{
 	},
 }}
 
-func TestStores(t *testing.T) {
+func eachBackend(t *testing.T, test func(*testing.T, storetest.Backend)) {
 	t.Parallel()
 	for _, b := range backends {
 		t.Run(b.Name, func(t *testing.T) {
 			t.Parallel()
-			storetest.Run(t, b)
+			test(t, b)
 		})
 	}
 }
-func eachStore(t *testing.T, test func(*testing.T, lease.Store)) {
-	t.Parallel()
-	for _, b := range backends {
-		t.Run(b.Name, func(t *testing.T) {
-			t.Parallel()
-			test(t, b.Open(t, b.Shared(t)))
-		})
-	}
-}
+
+func TestStores(t *testing.T) { eachBackend(t, storetest.Run) }

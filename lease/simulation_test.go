@@ -249,3 +249,24 @@ func TestAnAcquireThatIsCutShortStrandsNoSlot(t *testing.T) {
 		})
 	}
 }
+
+// A sluggish store delays each write, and has an error of its own for a time-out, as
+// MongoDB does.
+type sluggish struct{ lease.Store }
+
+func (s sluggish) CompareAndSwap(ctx context.Context, old, next lease.Record) error {
+	select {
+	case <-time.After(300 * time.Millisecond):
+		return s.Store.CompareAndSwap(ctx, old, next)
+	case <-ctx.Done():
+		return errors.New("operation exceeded time limit")
+	}
+}
+
+func TestCloseWaitsForASlowStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := newMemoryStore()
+		require.NoError(t, storetest.Acquire(t, sluggish{store}, lease.WithSlot(0)).Close())
+		require.True(t, store.stale(0, 0).Released)
+	})
+}

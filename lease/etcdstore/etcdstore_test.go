@@ -64,27 +64,27 @@ func must[Reply any](_ Reply, err error) func(testing.TB) {
 	}
 }
 
-func TestEtcdPassesTheStoresSuite(t *testing.T) {
-	storetest.Run(t, storetest.Backend{
-		Name:   "etcd",
-		Shared: newPlace,
-		Start:  devserver.StartEtcd,
-		At:     func(addr, name string) storetest.Place { return storetest.Place{Addr: addr, Name: "/fleet/" + name} },
-		Open:   func(tb testing.TB, p storetest.Place) lease.Store { return etcdstore.New(connect(tb, p.Addr), p.Name) },
-		Put: func(tb testing.TB, p storetest.Place, slot int, fields string) {
-			must(connect(tb, p.Addr).Put(tb.Context(), fmt.Sprint(p.Name, "/", slot), "{"+fields+"}"))(tb)
-		},
-		Raw: func(tb testing.TB, p storetest.Place, slot int) []byte {
-			resp, err := connect(tb, p.Addr).Get(tb.Context(), fmt.Sprint(p.Name, "/", slot))
-			require.NoError(tb, err)
-			require.Len(tb, resp.Kvs, 1)
-			return resp.Kvs[0].Value
-		},
-		Delete: func(tb testing.TB, p storetest.Place, slot int) {
-			must(connect(tb, p.Addr).Delete(tb.Context(), fmt.Sprint(p.Name, "/", slot)))(tb)
-		},
-	})
+var backend = storetest.Backend{
+	Name:   "etcd",
+	Shared: newPlace,
+	Start:  devserver.StartEtcd,
+	At:     func(addr, name string) storetest.Place { return storetest.Place{Addr: addr, Name: "/fleet/" + name} },
+	Open:   func(tb testing.TB, p storetest.Place) lease.Store { return etcdstore.New(connect(tb, p.Addr), p.Name) },
+	Put: func(tb testing.TB, p storetest.Place, slot int, fields string) {
+		must(connect(tb, p.Addr).Put(tb.Context(), fmt.Sprint(p.Name, "/", slot), "{"+fields+"}"))(tb)
+	},
+	Raw: func(tb testing.TB, p storetest.Place, slot int) []byte {
+		resp, err := connect(tb, p.Addr).Get(tb.Context(), fmt.Sprint(p.Name, "/", slot))
+		require.NoError(tb, err)
+		require.Len(tb, resp.Kvs, 1)
+		return resp.Kvs[0].Value
+	},
+	Delete: func(tb testing.TB, p storetest.Place, slot int) {
+		must(connect(tb, p.Addr).Delete(tb.Context(), fmt.Sprint(p.Name, "/", slot)))(tb)
+	},
 }
+
+func TestEtcdPassesTheStoresSuite(t *testing.T) { storetest.Run(t, backend) }
 
 // version1 is sample as format version 1 stores it.
 const version1 = `{"v":1,"start":1709251200,"end":1709251230,"released":false,"token":"T","host":"web-1","pid":42,"skewMs":-250}`

@@ -13,7 +13,10 @@ import (
 	"github.com/objectid/objectid/internal/servertest"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/lease/internal/failover"
+	"github.com/objectid/objectid/lease/internal/storetest"
 )
+
+func TestSlowEtcdPassesTheStoresSuite(t *testing.T) { storetest.RunSlow(t, backend) }
 
 func TestSlowAFleetRidesOutTheLossOfTheLeader(t *testing.T) {
 	failover.Run(t, failover.Backend{Start: devserver.StartEtcdQuorum, Open: openAsDocumented})

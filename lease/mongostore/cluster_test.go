@@ -1,3 +1,5 @@
+//go:build slow
+
 package mongostore_test
 
 import (
@@ -51,7 +53,7 @@ func insert(t *testing.T) {
 	}
 }
 
-func TestShardedCluster(t *testing.T) {
+func TestSlowAFleetFillsAShardedCluster(t *testing.T) {
 	if servertest.IsChild() {
 		insert(t)
 		return

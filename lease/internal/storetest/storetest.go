@@ -44,24 +44,34 @@ type Backend struct {
 	Delete func(tb testing.TB, p Place, slot int)
 }
 
-// Run runs the suite. Its tests mostly wait, so set -test.parallel above the
-// number of processors.
+// Run runs the tests that wait for no lease to run out.
 func Run(t *testing.T, b Backend) {
-	t.Run("AHundredHoldersFillAHundredSlots", func(t *testing.T) { testAHundredHoldersFillAHundredSlots(t, b) })
-	for name, test := range map[string]func(*testing.T, Backend){
+	runEach(t, b, map[string]func(*testing.T, Backend){
 		"StoreSwapsOnce": testStoreSwapsOnce,
 		"AStaleWriteFailsAfterARecordIsMadeAgain": testAStaleWriteFailsAfterARecordIsMadeAgain,
 		"FormatVersion1IsRead":                    testFormatVersion1IsRead,
 		"ABadRecordIsNamedAndNeverOverwritten":    testABadRecordIsNamedAndNeverOverwritten,
-		"NetworkFaults":                           testNetworkFaults,
-		"StoreRestart":                            testStoreRestart,
-		"AHolderPausedAndThenKilled":              testAHolderPausedAndThenKilled,
-		"ALeaseRenewsUntilClosedAndIsThenFree":    testALeaseRenewsUntilClosedAndIsThenFree,
-		"AClaimedSlotNamesItsLiveHolder":          testAClaimedSlotNamesItsLiveHolder,
-		"ADeadHoldersLastWriteIsNoSignOfLife":     testADeadHoldersLastWriteIsNoSignOfLife,
 		"SnowflakeWorkersAreLeased":               testSnowflakeWorkersAreLeased,
-		"BadRecordsCostOnlyTheirOwnSlots":         testBadRecordsCostOnlyTheirOwnSlots,
-	} {
+	})
+}
+
+// RunSlow runs the rest. They mostly wait, so set -test.parallel above the number of
+// processors.
+func RunSlow(t *testing.T, b Backend) {
+	t.Run("AHundredHoldersFillAHundredSlots", func(t *testing.T) { testAHundredHoldersFillAHundredSlots(t, b) })
+	runEach(t, b, map[string]func(*testing.T, Backend){
+		"NetworkFaults":                        testNetworkFaults,
+		"StoreRestart":                         testStoreRestart,
+		"AHolderPausedAndThenKilled":           testAHolderPausedAndThenKilled,
+		"ALeaseRenewsUntilClosedAndIsThenFree": testALeaseRenewsUntilClosedAndIsThenFree,
+		"AClaimedSlotNamesItsLiveHolder":       testAClaimedSlotNamesItsLiveHolder,
+		"ADeadHoldersLastWriteIsNoSignOfLife":  testADeadHoldersLastWriteIsNoSignOfLife,
+		"BadRecordsCostOnlyTheirOwnSlots":      testBadRecordsCostOnlyTheirOwnSlots,
+	})
+}
+
+func runEach(t *testing.T, b Backend, tests map[string]func(*testing.T, Backend)) {
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, b)
