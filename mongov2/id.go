@@ -29,9 +29,10 @@ func (idCodec) EncodeValue(ec bson.EncodeContext, vw bson.ValueWriter, val refle
 }
 
 func (idCodec) DecodeValue(dc bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
-	if typ := vr.Type(); typ == bson.TypeArray {
-		return new(objectid.ID).UnmarshalBSONValue(byte(typ), nil) // refused unread, as its length may be false
-	} else if typ != bson.TypeObjectID || !val.CanSet() || val.Type() != idvalue.Type {
+	switch typ := vr.Type(); {
+	case typ == bson.TypeArray: // refused unread, as its length may be false
+		return new(objectid.ID).UnmarshalBSONValue(byte(typ), nil)
+	case typ != bson.TypeObjectID || !val.CanSet() || val.Type() != idvalue.Type:
 		return (&wrapperCodec{builtin()}).DecodeValue(dc, vr, val)
 	}
 	id, err := vr.ReadObjectID()
