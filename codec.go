@@ -132,8 +132,8 @@ func (id *ID) UnmarshalBSONValue(typ byte, data []byte) error {
 			`or with a type declared as "type T objectid.ID"`, ErrInvalid, ID(b))
 	}
 	const want = "an objectId of 12 bytes or a string of 24 hex digits"
-	if typ == bsonvalue.Array { // not quoted, so that a codec can refuse one without reading it
-		return fmt.Errorf("%w: BSON array, want %s", ErrInvalid, want)
+	if bsonvalue.RefusedUnread(typ) {
+		return fmt.Errorf("%w: BSON %s, want %s", ErrInvalid, bsonvalue.TypeName(typ), want)
 	}
 	return bsonvalue.Refuse(typ, data, want)
 }

@@ -7,7 +7,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/bsonvalue"
 	"github.com/objectid/objectid/internal/idvalue"
 )
@@ -29,10 +28,7 @@ func (idCodec) EncodeValue(ec bson.EncodeContext, vw bson.ValueWriter, val refle
 }
 
 func (idCodec) DecodeValue(dc bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
-	switch typ := vr.Type(); {
-	case typ == bson.TypeArray: // refused unread, as its length may be false
-		return new(objectid.ID).UnmarshalBSONValue(byte(typ), nil)
-	case typ != bson.TypeObjectID || !val.CanSet() || val.Type() != idvalue.Type:
+	if vr.Type() != bson.TypeObjectID || !val.CanSet() || val.Type() != idvalue.Type {
 		return (&wrapperCodec{builtin()}).DecodeValue(dc, vr, val)
 	}
 	id, err := vr.ReadObjectID()
@@ -79,6 +75,9 @@ func (c *wrapperCodec) DecodeValue(dc bson.DecodeContext, vr bson.ValueReader, v
 			return err
 		}
 		return target.UnmarshalBSONValue(bsonvalue.ObjectID, id[:])
+	}
+	if bsonvalue.RefusedUnread(byte(typ)) && idvalue.IsOurs(target) { // a wrapper's own method may want the bytes
+		return target.UnmarshalBSONValue(byte(typ), nil)
 	}
 	value, err := readBytes(dc, vr)
 	if err != nil {

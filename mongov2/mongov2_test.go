@@ -16,6 +16,7 @@ import (
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/codectest"
 	"github.com/objectid/objectid/mongov2"
+	"github.com/objectid/objectid/typed"
 )
 
 func encode(r *bson.Registry, doc any, configure ...func(*bson.Encoder)) ([]byte, error) {
@@ -137,18 +138,30 @@ func FuzzCorruptBSON(f *testing.F) {
 	codectest.FuzzAgainst[bson.ObjectID](f, func(data []byte, target any) error { return decode(r, reader(data), target) })
 }
 
-func TestAFalseListLengthAllocatesLittle(t *testing.T) {
+func TestAFalseLengthAllocatesLittle(t *testing.T) {
 	r := mongov2.Options().Registry
-	data, err := bson.Marshal(bson.M{"list": bson.A{objectid.New()}})
-	require.NoError(t, err)
-	copy(data[4+len("\x04list\x00"):], "\xff\xff\xff\x7f")
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	require.Error(t, decode(r, reader(data), new(codectest.Target)))
-	require.ErrorIs(t, decode(r, reader(data), new(struct{ List objectid.ID })), objectid.ErrInvalid)
+	for _, typ := range []bson.Type{
+		bson.TypeArray, bson.TypeEmbeddedDocument, bson.TypeDBPointer, bson.TypeJavaScript, bson.TypeSymbol, bson.TypeCodeWithScope,
+	} {
+		data, err := bson.Marshal(bson.M{"v": bson.A{objectid.New()}})
+		require.NoError(t, err)
+		copy(data[4:], string(rune(typ))+"v\x00\xff\xff\xff\x0f")
+		require.Error(t, decode(r, reader(data), new(struct{ V []objectid.ID })))
+		for _, target := range []any{
+			new(struct{ V objectid.ID }), new(struct{ V *objectid.ID }), new(struct{ V objectid.Binary }), new(struct{ V typed.ID[hexKind] }),
+		} {
+			require.ErrorIs(t, decode(r, reader(data), target), objectid.ErrInvalid)
+		}
+	}
 	runtime.ReadMemStats(&after)
 	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 }
+
+type hexKind struct{}
+
+func (hexKind) IDCodec() typed.Codec { return typed.Hex }
 
 func TestALaterDecoderForUnmarshalersAppliesInLists(t *testing.T) {
 	r, calls := mongov2.Options().Registry, 0

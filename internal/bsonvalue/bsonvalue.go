@@ -33,6 +33,14 @@ func IsNull(typ byte, data []byte) bool {
 	return (typ == Null || typ == Undefined) && len(data) == 0
 }
 
+// RefusedUnread reports whether a value of this type states its own length, and has nothing
+// that an ID or its error needs. A codec need not read one, and so need not allocate
+// a length that may be false.
+func RefusedUnread(typ byte) bool {
+	const dbPointer, codeWithScope = 0x0C, 0x0F // between them are JavaScript and symbol
+	return typ == Document || typ == Array || dbPointer <= typ && typ <= codeWithScope
+}
+
 // Text returns the text of a well-formed string: a length, the text and a NUL.
 func Text(typ byte, data []byte) (text []byte, ok bool) {
 	n := len(data)

@@ -5,6 +5,7 @@ package idvalue
 import (
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/objectid/objectid"
 )
@@ -57,6 +58,13 @@ type ID interface {
 type Target interface {
 	ID
 	UnmarshalBSONValue(typ byte, data []byte) error
+}
+
+// IsOurs reports whether target points to an ID, a Binary or a typed ID, and not to a
+// user's type that wraps one.
+func IsOurs(target Target) bool {
+	t := reflect.TypeOf(target)
+	return t.Kind() == reflect.Pointer && strings.TrimSuffix(t.Elem().PkgPath(), "/typed") == Type.PkgPath()
 }
 
 // Methods returns val, or its address, as an I. It returns false unless val is
