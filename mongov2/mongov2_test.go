@@ -2,6 +2,7 @@ package mongov2_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/bsonvalue"
 	"github.com/objectid/objectid/internal/codectest"
 	"github.com/objectid/objectid/mongov2"
 	"github.com/objectid/objectid/typed"
@@ -135,7 +137,24 @@ func TestRefuseZeroChangesNothingElse(t *testing.T) {
 
 func FuzzCorruptBSON(f *testing.F) {
 	r := mongov2.Options().Registry
-	codectest.FuzzAgainst[bson.ObjectID](f, func(data []byte, target any) error { return decode(r, reader(data), target) })
+	codectest.FuzzAgainst[bson.ObjectID](f, func(data []byte, target any) error {
+		if mayClaimAMegabyte(data) {
+			return errors.New("passed over, since the driver would spend seconds allocating")
+		}
+		return decode(r, reader(data), target)
+	})
+}
+
+// mayClaimAMegabyte reports whether data holds a type with a length, a key, and a large length.
+func mayClaimAMegabyte(data []byte) bool {
+	for i, typ := range data {
+		_, value, _ := bytes.Cut(data[i+1:], []byte{0})
+		hasLength := typ == bsonvalue.String || typ == bsonvalue.Binary || bsonvalue.RefusedUnread(typ)
+		if hasLength && len(value) >= 4 && int32(binary.LittleEndian.Uint32(value)) > 1<<20 {
+			return true
+		}
+	}
+	return false
 }
 
 func TestAFalseLengthAllocatesLittle(t *testing.T) {

@@ -2,7 +2,6 @@ package codectest
 
 import (
 	"bytes"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,9 +19,6 @@ func FuzzAgainst[Driver ~[12]byte](f *testing.F, unmarshal func(data []byte, tar
 		"\x2d\x00\x00\x00\x04v\x00\x25\x00\x00\x00\x020\x00\x19\x00\x00\x00" + id.Hex() + "\x00\x00\x00",
 	} {
 		for i := range len(doc) {
-			if strings.HasSuffix(doc[:i+1], "v\x00") || strings.HasSuffix(doc[:i+1], "\x020\x00") {
-				continue // a longer key gives a false length, for which the driver itself allocates gigabytes
-			}
 			for _, b := range []string{"\x00", "\xff", doc[i : i+1]} {
 				f.Add([]byte(doc[:i] + b + doc[i+1:]))
 			}
