@@ -173,6 +173,10 @@ func TestAFalseLengthAllocatesLittle(t *testing.T) {
 		} {
 			require.ErrorIs(t, decode(r, reader(data), target), objectid.ErrInvalid)
 		}
+
+		copy(data[4:], "\x04v\x00\x14\x00\x00\x00"+string(rune(typ))+"0\x00\xff\xff\xff\x0f") // now as a list's element
+		require.ErrorIs(t, decode(r, reader(data), new(struct{ V []objectid.ID })), objectid.ErrInvalid)
+		require.ErrorIs(t, decode(r, reader(data), new(struct{ V []typed.ID[hexKind] })), objectid.ErrInvalid)
 	}
 	runtime.ReadMemStats(&after)
 	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
