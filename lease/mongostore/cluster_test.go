@@ -92,8 +92,10 @@ func TestSlowAFleetFillsAShardedCluster(t *testing.T) {
 	require.Len(t, shards, 2)
 	require.Greater(t, min(shards[0].Count, shards[1].Count), len(all)/4)
 
+	// Within a second, IDs sort by machine and not by time.
+	byTime := slices.SortedFunc(slices.Values(all), func(a, b document) int { return a.Before.Compare(b.Before) })
 	for _, span := range [][2]int{{0, len(all) / 10}, {len(all) / 2, len(all) * 6 / 10}} {
-		from, to := all[span[0]].Before, all[span[1]].After.Add(time.Millisecond)
+		from, to := byTime[span[0]].Before, byTime[span[1]].After.Add(time.Millisecond)
 		r := objectid.Between(from, to)
 		var want, got []objectid.ID
 		for _, doc := range all {
