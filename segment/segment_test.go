@@ -258,8 +258,7 @@ func TestServerErrorsThatPassAreWaitedOut(t *testing.T) {
 	client := servertest.Connect(t, devserver.MongoURI(server.Addr), options.Client().SetRetryWrites(false))
 	next := func(failure bson.M) error {
 		failure["failCommands"] = bson.A{"findAndModify"}
-		require.NoError(t, client.Database("admin").RunCommand(t.Context(),
-			bson.D{{Key: "configureFailPoint", Value: "failCommand"}, {Key: "mode", Value: bson.M{"times": 2}}, {Key: "data", Value: failure}}).Err())
+		servertest.FailPoint(t, client, bson.M{"times": 2}, failure)
 		s, err := New(client.Database("d").Collection("c"), "tickets")
 		require.NoError(t, err)
 		defer s.Close()

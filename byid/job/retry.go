@@ -2,9 +2,7 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -57,22 +55,12 @@ func retry(ctx context.Context, passes func(error) bool, f func() error) error {
 // lost a cursor, as it does in an election.
 func isOutage(err error) bool {
 	const cursorNotFound, queryPlanKilled = 43, 175
-	return durable.IsOutage(err) || hasCode(err, cursorNotFound, queryPlanKilled)
+	return durable.IsOutage(err) || durable.HasCode(err, cursorNotFound, queryPlanKilled)
 }
 
 // isOverrun reports whether a call reached the server, and then timed out or had its
 // transaction aborted. An outage can cause that, but so can the call itself, every time.
 func isOverrun(err error) bool {
 	const maxTimeExpired, noSuchTransaction, transactionTooOld = 50, 251, 290
-	return hasCode(err, maxTimeExpired, noSuchTransaction, transactionTooOld) || hasLabel(err, "NetworkError") && mongo.IsTimeout(err)
-}
-
-func hasCode(err error, codes ...int) bool {
-	var server mongo.ServerError
-	return errors.As(err, &server) && slices.ContainsFunc(codes, server.HasErrorCode)
-}
-
-func hasLabel(err error, label string) bool {
-	var labeled mongo.LabeledError
-	return errors.As(err, &labeled) && labeled.HasErrorLabel(label)
+	return durable.HasCode(err, maxTimeExpired, noSuchTransaction, transactionTooOld) || durable.HasLabel(err, "NetworkError") && mongo.IsTimeout(err)
 }

@@ -51,7 +51,7 @@ func (j *job) abandon(ctx context.Context, session *mongo.Session) {
 }
 
 // isAborted reports whether a transaction failed in a way that a new one may not.
-func isAborted(err error) bool { return hasLabel(err, "TransientTransactionError") }
+func isAborted(err error) bool { return durable.HasLabel(err, "TransientTransactionError") }
 
 // mayHaveCommitted reports whether a commit has to be sent again to learn its outcome.
 // Only the server can say that a transaction was aborted. The driver also puts that

@@ -25,13 +25,19 @@ var outageLabels = []string{"NetworkError", "SystemOverloadedError", "RetryableE
 
 // IsOutage reports whether waiting can mend err.
 func IsOutage(err error) bool {
-	var (
-		server  mongo.ServerError
-		labeled mongo.LabeledError
-		pool    interface{ Retryable() bool } // the driver has cleared its connections
-	)
+	var pool interface{ Retryable() bool } // the driver has cleared its connections
 	return mongo.IsTimeout(err) || errors.As(err, new(*net.OpError)) || errors.Is(err, io.EOF) ||
-		errors.As(err, &pool) && pool.Retryable() ||
-		errors.As(err, &server) && slices.ContainsFunc(outageCodes, server.HasErrorCode) ||
-		errors.As(err, &labeled) && slices.ContainsFunc(outageLabels, labeled.HasErrorLabel)
+		errors.As(err, &pool) && pool.Retryable() || HasCode(err, outageCodes...) || HasLabel(err, outageLabels...)
+}
+
+// HasCode reports whether err is from the server, and has one of the codes.
+func HasCode(err error, codes ...int) bool {
+	var server mongo.ServerError
+	return errors.As(err, &server) && slices.ContainsFunc(codes, server.HasErrorCode)
+}
+
+// HasLabel reports whether the server or the driver gave err one of the labels.
+func HasLabel(err error, labels ...string) bool {
+	var labeled mongo.LabeledError
+	return errors.As(err, &labeled) && slices.ContainsFunc(labels, labeled.HasErrorLabel)
 }

@@ -92,9 +92,8 @@ func checkExact(raw bson.Raw, r lease.Record) error {
 // markRefusal makes the server's refusal of a login or an action match fs.ErrPermission.
 func markRefusal(err error) error {
 	const unauthorized = 13
-	var server mongo.ServerError
 	// The driver has no stable type for a login that failed. The second text is Atlas's.
-	if err != nil && (errors.As(err, &server) && server.HasErrorCode(unauthorized) ||
+	if err != nil && (durable.HasCode(err, unauthorized) ||
 		strings.Contains(err.Error(), "(AuthenticationFailed)") || strings.Contains(err.Error(), "bad auth")) {
 		return fmt.Errorf("%w: %w", fs.ErrPermission, err)
 	}
