@@ -37,27 +37,27 @@ var (
 // writing that type as subtype 0, unless RegisterStandard is called too.
 func Register(r *bson.Registry) {
 	readStandard(r)
-	r.RegisterTypeEncoder(uuidType, bson.ValueEncoderFunc(encode))
-	r.RegisterTypeDecoder(uuidType, bson.ValueDecoderFunc(decode))
+	r.RegisterTypeEncoder(uuidType, bson.ValueEncoderFunc(encode[uuid.UUID]))
+	r.RegisterTypeDecoder(uuidType, bson.ValueDecoderFunc(decode[uuid.UUID]))
 	r.RegisterTypeEncoder(nullType, bson.ValueEncoderFunc(encodeNull))
 	r.RegisterTypeDecoder(nullType, bson.ValueDecoderFunc(decodeNull))
 }
 
-func encode(_ bson.EncodeContext, vw bson.ValueWriter, val reflect.Value) error {
-	u, ok := val.Interface().(uuid.UUID)
+func encode[U ~[16]byte](_ bson.EncodeContext, vw bson.ValueWriter, val reflect.Value) error {
+	u, ok := val.Interface().(U)
 	if !ok {
-		return bson.ValueEncoderError{Name: "mongouuid", Types: []reflect.Type{uuidType}, Received: val}
+		return bson.ValueEncoderError{Name: "mongouuid", Types: []reflect.Type{reflect.TypeFor[U]()}, Received: val}
 	}
 	return vw.WriteBinaryWithSubtype(u[:], bson.TypeBinaryUUID)
 }
 
-func decode(_ bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
-	if !val.CanSet() || val.Type() != uuidType {
-		return bson.ValueDecoderError{Name: "mongouuid", Types: []reflect.Type{uuidType}, Received: val}
+func decode[U ~[16]byte](_ bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
+	if t := reflect.TypeFor[U](); !val.CanSet() || val.Type() != t {
+		return bson.ValueDecoderError{Name: "mongouuid", Types: []reflect.Type{t}, Received: val}
 	}
 	u, err := read(vr)
 	if err == nil {
-		val.Set(reflect.ValueOf(u))
+		val.Set(reflect.ValueOf(U(u)))
 	}
 	return err
 }

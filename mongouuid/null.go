@@ -15,7 +15,7 @@ func encodeNull(ec bson.EncodeContext, vw bson.ValueWriter, val reflect.Value) e
 	case !n.Valid:
 		return vw.WriteNull()
 	}
-	return encode(ec, vw, reflect.ValueOf(n.UUID))
+	return encode[uuid.UUID](ec, vw, reflect.ValueOf(n.UUID))
 }
 
 // subdocument has NullUUID's fields, but not the codec that is registered for it.

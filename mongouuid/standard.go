@@ -18,24 +18,9 @@ var standardType = reflect.TypeFor[uuid.UUID]()
 // so rewrite the values that are already stored before querying them.
 func RegisterStandard(r *bson.Registry) {
 	readStandard(r)
-	r.RegisterTypeEncoder(standardType, bson.ValueEncoderFunc(func(_ bson.EncodeContext, vw bson.ValueWriter, val reflect.Value) error {
-		u, ok := val.Interface().(uuid.UUID)
-		if !ok {
-			return bson.ValueEncoderError{Name: "mongouuid", Types: []reflect.Type{standardType}, Received: val}
-		}
-		return vw.WriteBinaryWithSubtype(u[:], bson.TypeBinaryUUID)
-	}))
+	r.RegisterTypeEncoder(standardType, bson.ValueEncoderFunc(encode[uuid.UUID]))
 }
 
 func readStandard(r *bson.Registry) {
-	r.RegisterTypeDecoder(standardType, bson.ValueDecoderFunc(func(_ bson.DecodeContext, vr bson.ValueReader, val reflect.Value) error {
-		if !val.CanSet() || val.Type() != standardType {
-			return bson.ValueDecoderError{Name: "mongouuid", Types: []reflect.Type{standardType}, Received: val}
-		}
-		u, err := read(vr)
-		if err == nil {
-			val.Set(reflect.ValueOf(uuid.UUID(u)))
-		}
-		return err
-	}))
+	r.RegisterTypeDecoder(standardType, bson.ValueDecoderFunc(decode[uuid.UUID]))
 }
