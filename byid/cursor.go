@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -48,8 +47,8 @@ const (
 	backwardFlag, inclusiveFlag = 1, 2
 )
 
-// scope returns a digest of all that gives a key its meaning.
-func (p *pager) scope() ([]byte, error) {
+// newScope returns a digest of all that gives a key its meaning.
+func (p *pager) newScope() ([]byte, error) {
 	doc, err := bson.Marshal(bson.D{
 		{Key: "db", Value: p.coll.Database().Name()}, {Key: "collection", Value: p.coll.Name()},
 		{Key: "sort", Value: p.order.document()}, {Key: "collation", Value: p.Collation},
@@ -70,19 +69,18 @@ func (p *pager) seal(c cursor) (string, error) {
 	for i, v := range c.key {
 		values[i].Value = v
 	}
-	key, keyErr := bson.Marshal(values)
-	scope, err := p.scope()
-	if err := errors.Join(keyErr, err); err != nil {
+	key, err := bson.Marshal(values)
+	if err != nil {
 		return "", err
 	}
-	text, err := p.Sealer.Seal(slices.Concat([]byte(cursorLabel), scope, []byte{flags}, key))
+	text, err := p.Sealer.Seal(slices.Concat([]byte(cursorLabel), p.scope, []byte{flags}, key))
 	if len(text) > maxCursorText {
 		return "", fmt.Errorf("an item's values for %q are too long for a cursor of %d bytes", p.order.paths(), maxCursorText)
 	}
 	return text, err
 }
 
-// open's errors quote nothing of the cursor, which may be hiding an ID.
+// open reads a cursor's text. Its errors quote none of that, since it may be hiding an ID.
 func (p *pager) open(text string) (cursor, error) {
 	if text == "" {
 		return cursor{}, nil
@@ -90,20 +88,16 @@ func (p *pager) open(text string) (cursor, error) {
 	if len(text) > maxCursorText {
 		return cursor{}, badQueryf("byid: the cursor has %d bytes, and the limit is %d", len(text), maxCursorText)
 	}
-	scope, err := p.scope()
-	if err != nil {
-		return cursor{}, err
-	}
 	data, err := p.Sealer.Open(text)
 	if err != nil {
 		// A sealer that cannot seal either, as for want of keys, is not the client's fault.
-		if _, err := p.Sealer.Seal(scope); err != nil {
+		if _, err := p.Sealer.Seal(p.scope); err != nil {
 			return cursor{}, fmt.Errorf("byid: PageQuery.Sealer: %w", err)
 		}
 		return cursor{}, errBadCursor
 	}
 	data, labeled := bytes.CutPrefix(data, []byte(cursorLabel))
-	data, inScope := bytes.CutPrefix(data, scope)
+	data, inScope := bytes.CutPrefix(data, p.scope)
 	switch {
 	case labeled && !inScope:
 		return cursor{}, badQueryf("byid: the cursor is for another list, or another order")

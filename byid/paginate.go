@@ -85,6 +85,7 @@ type pager struct {
 	coll       *mongo.Collection
 	order      sortOrder
 	projection bson.M // nil for all fields
+	scope      []byte // ties a cursor to this list and order
 }
 
 func newPager(coll *mongo.Collection, q PageQuery) (p *pager, err error) {
@@ -106,6 +107,9 @@ func newPager(coll *mongo.Collection, q PageQuery) (p *pager, err error) {
 	}
 	if q.Fields != nil {
 		p.projection = projection(append(p.order.paths(), q.Fields...))
+	}
+	if p.scope, err = p.newScope(); err != nil {
+		return nil, err
 	}
 	return p, checkLimit("PageQuery.Limit", q.Limit)
 }
