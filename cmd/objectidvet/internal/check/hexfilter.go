@@ -36,7 +36,7 @@ const maxFilterDepth = 4
 
 func checkHexFilters(pass *analysis.Pass) (any, error) {
 	f := pass.ResultOf[flowAnalyzer].(*flow)
-	sent := slices.Collect(f.sent())
+	sent := f.sent()
 	// Only its name can tell that a function builds filters for other packages.
 	for _, fn := range f.funcs {
 		for _, ret := range f.returns[fn] {

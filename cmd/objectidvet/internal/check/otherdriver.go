@@ -31,7 +31,7 @@ func checkOtherDriver(pass *analysis.Pass) (any, error) {
 		return nil, nil
 	}
 	reported := map[ast.Expr]bool{}
-	for s := range f.sent() {
+	for _, s := range f.sent() {
 		if !inDriver(s.to) {
 			continue
 		}

@@ -3,7 +3,6 @@ package check
 import (
 	"go/ast"
 	"go/types"
-	"iter"
 	"slices"
 	"strings"
 )
@@ -19,10 +18,9 @@ type sending struct {
 // the parameters and fields for such values.
 var sentParams = []string{"filter", "pipeline", "id", "document", "documents", "replacement", "update"}
 
-// sent yields the values that the package gives to a driver's function or write model,
+// sent returns the values that the package gives to a driver's function or write model,
 // and the driver's documents that it gives to any other function under such a name.
-func (f *flow) sent() iter.Seq[sending] {
-	var all []sending
+func (f *flow) sent() (all []sending) {
 	for _, c := range f.calls {
 		call := c.Node().(*ast.CallExpr)
 		fn := callee(f.info, call)
@@ -47,7 +45,7 @@ func (f *flow) sent() iter.Seq[sending] {
 			}
 		}
 	}
-	return slices.Values(all)
+	return all
 }
 
 func isWriteModel(t types.Type) bool {

@@ -34,7 +34,7 @@ that the code compares with zero or text that it has validated.`,
 func checkZeroIDs(pass *analysis.Pass) (any, error) {
 	f := pass.ResultOf[flowAnalyzer].(*flow)
 	met := map[*ast.CallExpr]bool{}
-	for s := range f.sent() {
+	for _, s := range f.sent() {
 		if inTestFile(pass, s.value) {
 			continue
 		}

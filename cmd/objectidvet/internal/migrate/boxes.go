@@ -134,8 +134,11 @@ func (w walker) carriesID(e ast.Expr) bool {
 // mayGetID reports whether e carries an ID, or is an interface that one is passed to. It
 // leaves out the ways through containers, which are too rough to list a line for.
 func (w walker) mayGetID(e ast.Expr) bool {
-	if w.carriesID(e) || !isInterface(w.typeOf(e)) {
-		return w.carriesID(e)
+	if w.carriesID(e) {
+		return true
+	}
+	if !isInterface(w.typeOf(e)) {
+		return false
 	}
 	containers := holderSet{}
 	for h := range w.byHolder {

@@ -36,7 +36,13 @@ func (mod *module) platforms() ([]platform, error) {
 	var ports []platform
 	err := goJSON(&ports, mod.dir, "tool", "dist", "list", "-json")
 	rank := func(p platform) int {
-		return slices.Index([]bool{p.FirstClass && strings.HasSuffix(p.GOARCH, "64"), p.FirstClass, true}, true)
+		switch {
+		case p.FirstClass && strings.HasSuffix(p.GOARCH, "64"):
+			return 0
+		case p.FirstClass:
+			return 1
+		}
+		return 2
 	}
 	slices.SortStableFunc(ports, func(a, b platform) int { return rank(a) - rank(b) })
 	return append([]platform{{GOOS: mod.goos, GOARCH: mod.goarch}}, ports...), err
@@ -47,9 +53,12 @@ const maxTags = 8
 
 // addOtherBuilds adds builds that take in the files that the first left out.
 func (p *program) addOtherBuilds(patterns, needed []string) error {
+	if len(needed) == 0 {
+		return nil
+	}
 	tried, platforms := map[string]bool{}, sync.OnceValues(p.mod.platforms)
 	for _, f := range p.allFiles() {
-		if len(needed) == 0 || f.info != nil || !p.mayUseIDs(f) {
+		if f.info != nil || !p.mayUseIDs(f) {
 			continue
 		}
 		ports, err := platforms()

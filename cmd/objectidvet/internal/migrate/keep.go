@@ -34,7 +34,7 @@ func (w walker) followRuntimeTests(c inspector.Cursor) {
 		if n.Type != nil && spellsOut(w.typeOf(n.Type), isDriverID) && w.callsReflect(n.X, "Interface") {
 			w.keepFields(n)
 		}
-	case *ast.BasicLit: // as in t.Name() == "ObjectID"
+	case *ast.BasicLit: // as in t.Name() == "ObjectID" or t.String() == "*bson.ObjectID"
 		if w.file.importOf("reflect") != nil && (n.Value == `"ObjectID"` || typeName.FindString(n.Value) == strings.Trim(n.Value, `"*[]`) && len(n.Value) > 5) {
 			w.keepFields(n)
 		}
@@ -120,9 +120,9 @@ func (m *migration) keepForLibrary(t types.Type, obj types.Object, pos token.Pos
 
 // keepInspected runs when all values have been followed, and applies the rule.
 func (m *migration) keepInspected() {
-	for _, f := range m.sources() {
-		for c := range f.root.Preorder((*ast.StructType)(nil)) {
-			if m.reflection.IsValid() {
+	if m.reflection.IsValid() {
+		for _, f := range m.sources() {
+			for c := range f.root.Preorder((*ast.StructType)(nil)) {
 				m.pin(f.info.TypeOf(c.Node().(*ast.StructType)), m.reflection)
 			}
 		}
