@@ -33,7 +33,8 @@ type sortField struct {
 // that is missing.
 type sortKey []bson.RawValue
 
-// newSortOrder's error reads on from the sort's name.
+// newSortOrder checks a user's sort, and adds _id unless it is there. Its error has no
+// subject, as in "has 9 fields", so the caller puts the sort's name first.
 func newSortOrder(sort bson.D) (order sortOrder, err error) {
 	if len(sort) > maxSortFields {
 		return nil, fmt.Errorf("has %d fields, want at most %d", len(sort), maxSortFields)

@@ -78,7 +78,8 @@ func (in *inspector) inspect(text string) (fmt.Stringer, error) {
 	return in.counted(d), err
 }
 
-// holdsID reports whether a scan would find an ID in text, and more than that is there.
+// holdsID reports whether --scan would find an ID inside text, which did not parse as one.
+// An opaque ID alone does not count, since a scan could not open it either.
 func holdsID(text string) bool {
 	found := errors.New("found")
 	return !opaquePattern.MatchString(unquote(text)) && errors.Is(textscan.IDs(strings.NewReader(text),

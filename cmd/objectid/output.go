@@ -74,12 +74,12 @@ func warn(cmd *cobra.Command, format string, args ...any) {
 	cmd.PrintErrln("objectid:", shorten(strings.Replace(fmt.Sprintf(format, args...), "objectid: ", "", 1)))
 }
 
-// value matches what a message may be echoing: a quoted string, or a word.
-var value = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^\s"]+`)
+// echoedValue matches what a message may be echoing: a quoted string, or a word.
+var echoedValue = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^\s"]+`)
 
 // shorten cuts the middle out of each long value in message.
 func shorten(message string) string {
-	return value.ReplaceAllStringFunc(message, func(s string) string {
+	return echoedValue.ReplaceAllStringFunc(message, func(s string) string {
 		if runes := []rune(s); len(runes) > 300 {
 			return string(runes[:64]) + "..." + string(runes[len(runes)-32:])
 		}

@@ -8,7 +8,8 @@ import (
 )
 
 // CheckFilter returns a user's filter in a form that can be part of another, or nil
-// if it is nil or a nil map or slice. Its error reads on from the filter's name.
+// if it is nil or a nil map or slice. Its error has no subject, as in "has type int",
+// so the caller puts the filter's name first.
 func CheckFilter(filter any) (any, error) {
 	if raw, ok := filter.([]byte); ok {
 		filter = bson.Raw(raw) // as Find takes it
