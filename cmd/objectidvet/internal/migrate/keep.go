@@ -35,7 +35,8 @@ func (w walker) followRuntimeTests(c inspector.Cursor) {
 			w.keepFields(n)
 		}
 	case *ast.BasicLit: // as in t.Name() == "ObjectID" or t.String() == "*bson.ObjectID"
-		if w.file.importOf("reflect") != nil && (n.Value == `"ObjectID"` || typeName.FindString(n.Value) == strings.Trim(n.Value, `"*[]`) && len(n.Value) > 5) {
+		name := strings.Trim(n.Value, `"*[]`)
+		if w.file.importOf("reflect") != nil && (n.Value == `"ObjectID"` || name == "bson.ObjectID" || name == "primitive.ObjectID") {
 			w.keepFields(n)
 		}
 	}

@@ -198,6 +198,16 @@ func TestEveryFormOfReflectionKeepsTheFields(t *testing.T) {
 	}
 }
 
+func TestOtherTextBesideReflectionKeepsNothing(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "small")
+	p.put("mask.go", `package main; import ("reflect"; "go.mongodb.org/mongo-driver/v2/bson")`+"\n"+
+		`func mask(v reflect.Value, _ bson.M) { v.SetString("****" + "[][]" + "" + "no bson.ObjectID here") }`)
+	diff, stderr := p.migrate(0, "-diff")
+	require.Contains(t, diff, "\n+\tID    objectid.ID\n")
+	require.NotContains(t, stderr, "the driver's type is kept")
+}
+
 func TestSwagIsToldThatAnIDIsAString(t *testing.T) {
 	t.Parallel()
 	for before, want := range map[string]string{"": "replace objectid.ID string\n", "skip a.B": "skip a.B\nreplace objectid.ID string\n"} {
