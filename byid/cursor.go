@@ -134,6 +134,7 @@ func readValues(doc []byte, depth int) (values []bson.RawValue, ok bool) {
 	return values, bytes.Equal(doc, slices.Concat(binary.LittleEndian.AppendUint32(nil, uint32(len(doc))), again, []byte{0}))
 }
 
+// isSound reports whether the server would accept v, which may nest depth levels more.
 func isSound(v bson.RawValue, depth int) (ok bool) {
 	// A string is a length, the text and a NUL.
 	isString := func(b []byte) bool { return len(b) > 4 && b[len(b)-1] == 0 }

@@ -22,8 +22,8 @@ var binaryWriter = reflect.TypeOf(bson.NewDocumentWriter(new(bytes.Buffer)))
 const shortList = 8
 
 // listCodec is the codec for all slices. It writes a slice of IDs, or of a type that
-// wraps one, as one run of bytes, and reads it in one loop. It does not if the user has given the
-// elements' type another codec.
+// wraps one, as one run of bytes, and reads it in one loop. Other slices go to next, and
+// so do those whose elements have a codec of the user's.
 type listCodec struct{ next codec }
 
 func (c *listCodec) EncodeValue(ec bson.EncodeContext, vw bson.ValueWriter, val reflect.Value) error {

@@ -1,5 +1,5 @@
 // Package trait lets one of our packages ask something of another's type without
-// importing it, and without that type exporting a method for good. The type embeds a
+// importing it, and without adding a method to that type's public API. The type embeds a
 // trait under an unexported name. The trait's method is unexported too, so only the
 // functions here can call it.
 package trait

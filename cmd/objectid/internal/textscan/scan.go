@@ -84,6 +84,8 @@ func opaqueAt(text []byte, mark int) string {
 	if isAlnum[text[end]] || slices.ContainsFunc(text[mark+1:end], func(c byte) bool { return !isAlnum[c] }) {
 		return ""
 	}
+	// Walk back over digits and lower-case letters, the only alphanumerics with bit 0x20
+	// set, to a letter that begins a word.
 	for start := mark - 1; start >= mark-maxPrefix && isAlnum[text[start]] && text[start] == text[start]|0x20; start-- {
 		if text[start] >= 'a' && (!isAlnum[text[start-1]] || followsLeadIn(text[end-scanContext:start])) {
 			return string(text[start:end])

@@ -178,7 +178,9 @@ func (m *migration) plan() ([]change, error) {
 	}
 	m.tieImplementations()
 	m.keepInspected()
-	for known := -1; known < len(m.crossings); { // Each can give the other more to do.
+	// An assertion that settle leaves alone needs IDs converted back for it, and each new
+	// conversion may let settle leave more alone. So repeat until there is no new one.
+	for known := -1; known < len(m.crossings); {
 		known = len(m.crossings)
 		m.settle()
 		m.convertInspected()
