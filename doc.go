@@ -58,8 +58,8 @@
 // contention. Between processes, uniqueness is a matter of odds, as with the
 // driver, unless each has a configured identity or a [Lease].
 //
-// [NewAt] is for backfills, [NewSecure] hides the host and the rate, and
-// [NewPrecise] holds milliseconds.
+// [NewAt] is for backfills and [Derive] for imports that may be run twice. [NewSecure]
+// hides the host and the rate, and [NewPrecise] holds milliseconds.
 //
 // Inside a [testing/synctest] bubble, all of these use the real time. For the
 // bubble's, make a generator with WithClock(time.Now).

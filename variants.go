@@ -2,7 +2,9 @@ package objectid
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"sync"
 	"time"
 
@@ -19,6 +21,24 @@ func NewAt(t time.Time) (ID, error) {
 		return ID{}, err
 	}
 	return makeID(t.Unix(), currentSeed().backfill.Add(1)), nil
+}
+
+// Derive returns the ID made of t's second and the first eight bytes of the SHA-256
+// of key. An import that is run again thus makes the same IDs, in any language. The
+// key should name the record's source and tenant, as in "crm/acme/order/1042".
+//
+// Whoever guesses the key and the second knows the ID, and its machine, process and
+// counter mean nothing. An empty key is an error, and a time that does not fit is
+// [ErrTimeRange].
+func Derive(t time.Time, key string) (ID, error) {
+	if key == "" {
+		return ID{}, errors.New("objectid: the key to derive an ID from is empty")
+	}
+	if err := checkTime(t); err != nil {
+		return ID{}, err
+	}
+	sum := sha256.Sum256([]byte(key))
+	return makeID(t.Unix(), binary.BigEndian.Uint64(sum[:])), nil
 }
 
 // A preciseSequence makes NewPrecise's IDs.
