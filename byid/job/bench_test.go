@@ -2,6 +2,7 @@ package job_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -38,6 +39,37 @@ func BenchmarkJobBesideBatches(b *testing.B) {
 			require.NoError(b, increment(coll)(b.Context(), bson.D{{Key: "_id", Value: batch}}))
 		}
 	}, job.Spec{Name: "1-worker"})
+}
+
+// The application's 99th percentile is measured for two seconds with no job, and then
+// during each. The time of the first variant means nothing.
+func BenchmarkJobBesideAnApplication(b *testing.B) {
+	const n = 100_000
+	coll := newOrders(b, n)
+	measure := func(name string, busy bool, f func(*testing.B)) {
+		b.Run(name, func(b *testing.B) {
+			loop := func() {
+				for b.Loop() {
+					f(b)
+				}
+			}
+			if !busy {
+				loop()
+				return
+			}
+			took := beside(b, coll, n, loop)
+			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
+		})
+	}
+	backfill := func(size int) func(*testing.B) {
+		return func(b *testing.B) {
+			require.Equal(b, n, mustRun(b, coll, objectid.All(), job.Spec{Name: "j", Size: size, Repeat: true, Transaction: true}))
+		}
+	}
+	measure("application", true, func(*testing.B) { time.Sleep(2 * time.Second) })
+	measure("job", false, backfill(1000))
+	measure("both", true, backfill(1000))
+	measure("both-Size-100", true, backfill(100))
 }
 
 func BenchmarkJobBesideUpdateMany(b *testing.B) {

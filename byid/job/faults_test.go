@@ -81,14 +81,6 @@ func (r runner) awaitSuccess() {
 	require.NoError(r.t, r.Wait(), output)
 }
 
-// shortenTransactions has each server abort an abandoned transaction in seconds.
-func shortenTransactions(t *testing.T, addrs ...string) {
-	for _, addr := range addrs {
-		command := bson.D{{Key: "setParameter", Value: 1}, {Key: "transactionLifetimeLimitSeconds", Value: 6}}
-		require.NoError(t, servertest.Connect(t, devserver.MongoURI(addr)).Database("admin").RunCommand(t.Context(), command).Err())
-	}
-}
-
 func testFaults(t *testing.T, uri string, coll *mongo.Collection, transaction bool, election func()) {
 	fill(t, coll, manyOrders, 1)
 	start := func(env ...string) runner {
@@ -139,7 +131,6 @@ func TestSlowFaults(t *testing.T) {
 		quorum := servertest.Quorum(t, devserver.StartMongoQuorum)
 		uri := devserver.MongoQuorumURI(quorum.Addrs())
 		for _, transaction := range []bool{true, false} {
-			shortenTransactions(t, quorum.Addrs()...)
 			coll := servertest.Connect(t, uri).Database(fmt.Sprint(transaction)).Collection("orders")
 			testFaults(t, uri, coll, transaction, func() {
 				primary, err := quorum.Leader(t.Context())
@@ -158,7 +149,6 @@ func TestSlowFaults(t *testing.T) {
 			_, addr, _ := strings.Cut(shard.Host, "/")
 			shards = append(shards, addr)
 		}
-		shortenTransactions(t, shards...)
 		testFaults(t, uri, servertest.Sharded(t, "orders", "_id"), true, func() {
 			for _, addr := range shards { // each has one member, which elects itself again
 				stepDown := bson.D{{Key: "replSetStepDown", Value: 2}, {Key: "force", Value: true}, {Key: "secondaryCatchUpPeriodSecs", Value: 0}}

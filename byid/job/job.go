@@ -33,7 +33,11 @@ var (
 	ErrRunning = errors.New("the job is running elsewhere")
 
 	// ErrChanged reports a filter other than the one that the job's progress is for.
-	ErrChanged = errors.New("the filter is not the one that the job began with; give the job another name, or call Forget to start it anew")
+	ErrChanged = errors.New("the filter is not the one that the job began with; Forget, or another name, would repeat " +
+		"what is done, so to go on, keep the old filter and narrow each batch inside the function")
+
+	// ErrSuspended reports a job that [Suspend] has stopped.
+	ErrSuspended = errors.New("the job is suspended")
 )
 
 const (
@@ -41,11 +45,15 @@ const (
 	maxWorkers  = 1000
 	defaultTTL  = 30 * time.Second
 	minTTL      = 2 * time.Second
+
+	// maxLosses is how often in a row a run may lose the job with no batch recorded.
+	maxLosses = 5
 )
 
 // A Spec describes a job. Only Name is required.
 type Spec struct {
-	// Name identifies the job, together with the database and the collection.
+	// Name identifies the job, together with the collection. Progress follows a
+	// collection that is renamed, and a database that is copied with its records.
 	Name string
 
 	// State is where progress is kept. If it is nil, that is the collection
@@ -53,13 +61,14 @@ type Spec struct {
 	State *mongo.Collection
 
 	// Filter narrows the job to the documents that match it. A nil map or slice is
-	// an error, since it is likely a failed lookup. The filter must be the same in
-	// every run, so keep the present time out of it.
+	// an error, since it is likely a failed lookup. Without Repeat the filter must be
+	// the same in every run, so keep the present time out of it.
 	Filter any
 
 	// Size is the number of matching documents in a batch, by default 1,000. Workers
 	// is the number of batches at once, from the default of 1 up to 1,000. Both may
-	// change between runs.
+	// change between runs. Workers leave two connections of the client's pool to the
+	// job itself, so with the default maxPoolSize there are at most 98.
 	Size, Workers int
 
 	// Pause is each worker's rest between batches, outside any transaction.
@@ -69,13 +78,14 @@ type Spec struct {
 	// and at least 2. A batch may take longer.
 	TTL time.Duration
 
-	// Transaction commits each batch together with its checkpoint. It needs a
-	// replica set or mongos, and a State on the same client.
+	// Transaction commits each batch together with its checkpoint. A batch that the
+	// server aborts is done in halves, down to one document. It needs a replica set
+	// or mongos, and a State on the same client.
 	Transaction bool
 
-	// Repeat makes a job whose last run finished start anew, as a purge needs. The
-	// work must then be safe to do twice. A Run that had to wait for another owner
-	// never starts anew.
+	// Repeat makes a job start anew if its last run finished or had another filter,
+	// as a purge needs. The work must then be safe to do twice. A Run that waited for
+	// another owner to finish the job does not start it anew.
 	Repeat bool
 
 	// SkipOtherIDs leaves out the documents whose _id is not an ObjectId. Without
@@ -84,6 +94,10 @@ type Spec struct {
 
 	// Report, if it is set, is called after each batch, one call at a time.
 	Report func(Progress)
+
+	// Throttle, if it is set, is called by each worker before each batch, outside any
+	// transaction. It may block for longer than the TTL. Its error ends the run.
+	Throttle func(ctx context.Context) error
 }
 
 // Progress counts a job's matching documents, including those of earlier runs. Total
@@ -92,7 +106,9 @@ type Progress struct{ Done, Total int64 }
 
 // Run calls do for each batch of the documents of coll that are in r, match the
 // spec's filter and are not yet done. A batch is a whole filter, to give to DeleteMany,
-// UpdateMany or Find. If the error is nil, all of r is done.
+// UpdateMany or Find. If the error is nil, all of r is done. Whatever do does, its
+// batches count as done, so for a dry run use [Remaining]. If coll does not exist, Run
+// records nothing and returns nil.
 //
 // By default each batch is done at least once: a fault repeats at most one for each
 // worker. Do's writes then need a majority write concern, or an election can undo a
@@ -102,8 +118,9 @@ type Progress struct{ Done, Total int64 }
 //
 // Run waits out an owner that has died, and returns [ErrRunning] on seeing one that
 // lives. If it cannot renew its own claim in time, it cancels do's context and tries
-// to take the job again. It waits out elections and dropped connections in its own
-// queries until ctx ends, and ignores any session in ctx.
+// to take the job again. It waits for a primary until ctx ends. It repeats its own
+// queries after other passing faults too, but a query or a document that fails for 100
+// seconds on end is an error. It ignores any session in ctx.
 //
 // An error from do stops the other workers, and is returned wrapped. A panic in do
 // goes on in the caller's goroutine. However Run ends, it releases the job, which can
@@ -116,37 +133,29 @@ func Run(ctx context.Context, coll *mongo.Collection, r objectid.Range, spec Spe
 	if do == nil {
 		return Progress{}, j.named(errors.New("do is nil"))
 	}
-	err = j.run(mongo.NewSessionContext(ctx, nil), r, do)
-	if err != nil && ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
-		err = fmt.Errorf("%w: %w", ctx.Err(), err)
-	}
+	err = j.run(withoutSession(ctx), r, do)
 	return j.progress, j.named(err)
 }
 
-// Forget drops the job's progress, so that its next run starts anew with any filter.
-// It returns [ErrRunning] if the job has an owner whose TTL has not run out.
-func Forget(ctx context.Context, coll *mongo.Collection, spec Spec) error {
-	j, err := newJob(coll, spec)
-	if err != nil {
-		return err
-	}
-	ctx = mongo.NewSessionContext(ctx, nil)
-	return j.named(retry(ctx, isOutage, func() error { return j.forget(ctx) }))
-}
+func withoutSession(ctx context.Context) context.Context { return mongo.NewSessionContext(ctx, nil) }
 
-// A job is one call of Run or Forget.
+// A job is one call of Run, or of another function that takes a Spec.
 type job struct {
 	Spec  // with its defaults filled in
 	coll  *mongo.Collection
 	key   durable.JobKey
 	token string
 
-	index  idindex.Index // set by prepare
-	digest string        // of the filter; set by prepare
+	// These are set by prepare.
+	index  idindex.Index
+	digest string // of the filter
+	mongos bool
 
-	mayRestart bool // Repeat is set, and this call has neither seen an owner nor been one
-	claimed    bool // this call may have written its token
-	progress   Progress
+	waited   bool             // this call has seen an owner, or been one
+	claimed  bool             // this call may have written its token
+	sessions []*mongo.Session // those in its latest claim, one for each worker; none without Transaction
+	orphans  []bson.Raw       // the IDs of the sessions in the claims that it has replaced
+	progress Progress
 }
 
 func newJob(coll *mongo.Collection, spec Spec) (*job, error) {
@@ -177,7 +186,7 @@ func newJob(coll *mongo.Collection, spec Spec) (*job, error) {
 	spec.Filter = filter
 	spec.Size, spec.Workers, spec.TTL = cmp.Or(spec.Size, defaultSize), cmp.Or(spec.Workers, 1), cmp.Or(spec.TTL, defaultTTL)
 	key := durable.JobKey{DB: db.Name(), Collection: coll.Name(), Name: spec.Name}
-	return &job{Spec: spec, coll: coll, key: key, token: rand.Text(), mayRestart: spec.Repeat}, nil
+	return &job{Spec: spec, coll: coll, key: key, token: rand.Text()}, nil
 }
 
 // named returns err, if there is one, with the job's name before it.
@@ -188,32 +197,40 @@ func (j *job) named(err error) error {
 	return fmt.Errorf("job %q: %w", j.Name, err)
 }
 
+// run does the job, and releases it however that ends.
 func (j *job) run(ctx context.Context, r objectid.Range, do doFunc) (err error) {
-	if err := j.prepare(ctx); errors.Is(err, errNoDatabase) {
-		return nil
-	} else if err != nil {
+	err = errExited // unless own returns
+	defer func() {
+		if p := recover(); p != nil {
+			_ = j.release(ctx, fmt.Errorf("panic: %v", p))
+			panic(p)
+		}
+		if err != nil && ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+			err = fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
+		err = cmp.Or(err, j.release(ctx, err))
+	}()
+	return j.own(ctx, r, do)
+}
+
+// own takes the job and works on it, again each time that it is lost.
+func (j *job) own(ctx context.Context, r objectid.Range, do doFunc) error {
+	if err := j.prepare(ctx); err != nil {
 		return err
 	}
-	finished := false
-	defer func() { // also after a panic
-		if finished {
-			ctx, cancel := withGrace(ctx)
-			defer cancel()
-			err = j.release(ctx, true)
-		} else if j.claimed {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-			defer cancel()
-			_ = j.release(ctx, false) // failing that, the claim expires
-		}
-	}()
-	for {
+	for losses := 1; ; losses++ {
 		t, err := j.take(ctx)
-		if err == nil {
-			err = t.run(ctx, r, do)
-		}
-		if !errors.Is(err, errLost) {
-			finished = err == nil
+		if t == nil {
 			return err
+		}
+		if err = t.run(ctx, r, do); !errors.Is(err, errLost) {
+			return err
+		}
+		if t.advanced {
+			losses = 0
+		} else if losses == maxLosses {
+			left := append(t.done.missing(r), r)[0]
+			return fmt.Errorf("%v: gave up after %d tries that recorded nothing: %s", left, losses, err.Error())
 		}
 	}
 }

@@ -6,13 +6,16 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
@@ -34,16 +37,16 @@ func TestNoBatchLeavesItsRunsRangeOrFilter(t *testing.T) {
 		rng, coll := rand.New(rand.NewPCG(seed, 0)), newOrders(t, n)
 		spec := job.Spec{Name: "j", Filter: bson.M{"tenant": 1}, Transaction: seed%2 == 0}
 		mayRepeat := 0
-		for run := range 10 {
+		for round := range 10 {
 			first := rng.IntN(n)
 			r, batchesLeft := objectid.Span(idOf(first), idOf(first+rng.IntN(n/2))), atomic.Int32{}
 			batchesLeft.Store(rng.Int32N(8))
 			spec.Size, spec.Workers = 1+rng.IntN(20), 1+rng.IntN(4)
-			if run == 9 {
+			if round == 9 {
 				r = objectid.All()
 				batchesLeft.Store(n)
 			}
-			progress, err := job.Run(t.Context(), coll, r, spec, func(ctx context.Context, batch bson.D) error {
+			progress, err := run(t, coll, r, spec, func(ctx context.Context, batch bson.D) error {
 				var orders []order
 				cursor, err := coll.Find(ctx, batch)
 				if err == nil {
@@ -66,7 +69,7 @@ func TestNoBatchLeavesItsRunsRangeOrFilter(t *testing.T) {
 				require.ErrorIs(t, err, errStop)
 				mayRepeat += spec.Workers * spec.Size
 			}
-			if run == 9 {
+			if round == 9 {
 				require.Equal(t, job.Progress{Done: n / 3}, progress)
 			}
 		}
@@ -112,15 +115,23 @@ func TestRepeatStartsAnewOnlyAfterAFinishedRun(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, job.Progress{Done: 10, Total: 30}, progress)
 
-	_, err = job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Repeat: true}, increment(coll))
+	_, err = run(t, coll, objectid.All(), job.Spec{Name: "j"}, increment(coll))
 	require.ErrorIs(t, err, job.ErrChanged)
-	require.ErrorContains(t, err, "Forget")
+	require.ErrorContains(t, err, "Forget, or another name, would repeat what is done")
 
 	var reports []job.Progress
 	spec.Report = func(p job.Progress) { reports = append(reports, p) }
 	mustRun(t, coll, objectid.All(), spec)
 	require.Equal(t, []job.Progress{{Done: 20, Total: 30}, {Done: 30, Total: 30}}, reports)
 	require.Equal(t, map[int]int{1: 60, 2: 30}, tally(t, coll))
+}
+
+func TestRepeatStartsAnewWithAnotherFilter(t *testing.T) {
+	coll, spec := newOrders(t, 90), job.Spec{Name: "j", Size: 10, Repeat: true, Filter: bson.M{"tenant": 0}}
+	stopAfter(t, coll, spec, 2)
+	spec.Filter = bson.M{"tenant": bson.M{"$lt": 2}}
+	require.Equal(t, 60, mustRun(t, coll, objectid.All(), spec))
+	require.Equal(t, map[int]int{2: 20, 1: 40, 0: 30}, tally(t, coll))
 }
 
 // A secret has no fields that a default registry would write.
@@ -142,14 +153,70 @@ func TestFiltersAreComparedAsTheCollectionEncodesThem(t *testing.T) {
 		require.Equal(t, 10, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Filter: same}))
 	}
 	for _, other := range []any{nil, bson.M{"tenant": secret{2}, "n": in}, tagged{1, bson.M{"$in": bson.A{1, 0}}}, bson.M{"tenant": 1.5, "n": in}} {
-		_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Filter: other}, increment(coll))
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Filter: other}, increment(coll))
 		require.ErrorIs(t, err, job.ErrChanged)
 	}
 	require.Equal(t, map[int]int{1: 10, 0: 20}, tally(t, coll))
 
 	for _, none := range []any{nil, bson.M{}} {
-		require.Zero(t, mustRun(t, db.Collection("missing"), objectid.All(), job.Spec{Name: "j", Filter: none}))
+		require.Equal(t, 30, mustRun(t, coll, objectid.All(), job.Spec{Name: "all", Filter: none}))
 	}
+}
+
+// Each of the driver's options is tried, so that one which a later version adds is noticed.
+func TestABatchHoldsTheFilterAsFindSendsIt(t *testing.T) {
+	type point struct{ X int }
+	filter := struct {
+		Wide    int64 `json:"w"`
+		Bytes   []byte
+		Map     map[string]int
+		Slice   []int
+		Struct  point `bson:",omitempty"`
+		Zero    int
+		WithFmt map[time.Month]int
+	}{Wide: 1, WithFmt: map[time.Month]int{time.May: 1}}
+	orders := newOrders(t, 1)
+	for i := range reflect.TypeFor[options.BSONOptions]().NumField() {
+		var opts options.BSONOptions
+		if option := reflect.ValueOf(&opts).Elem().Field(i); option.Kind() == reflect.Bool && option.CanSet() {
+			option.SetBool(true)
+		}
+		var sent string
+		coll := watched(t, orders, func(e *event.CommandStartedEvent) { sent = e.Command.Lookup("filter").String() })
+		require.Error(t, coll.Database().Collection("orders", options.Collection().SetBSONOptions(&opts)).FindOne(t.Context(), bson.M{"$nor": bson.A{filter, bson.M{}}}).Err())
+
+		coll = orders.Database().Collection("orders", options.Collection().SetBSONOptions(&opts))
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Repeat: true, Filter: bson.M{"$or": bson.A{filter, bson.M{}}}}, func(_ context.Context, batch bson.D) error {
+			held := batch[0].Value.(bson.A)[1].(bson.Raw)
+			assert.Equal(t, strings.Replace(sent, "$nor", "$or", 1), held.String(), "%+v", opts)
+			return errStop
+		})
+		require.ErrorIs(t, err, errStop)
+	}
+}
+
+func TestAFiltersValuesAreSentOnlyInFilters(t *testing.T) {
+	orders := newOrders(t, 30)
+	require.NoError(t, orders.Database().CreateView(t.Context(), "both", "orders", bson.A{bson.M{"$unionWith": "none"}}))
+	var filters atomic.Int32
+	view := watched(t, orders.Database().Collection("both"), func(e *event.CommandStartedEvent) {
+		command, filter := e.Command.String(), e.Command.Lookup("filter").String()+e.Command.Lookup("pipeline", "0", "$match").String()
+		assert.Equal(t, strings.Count(filter, "s3cret"), strings.Count(command, "s3cret"), command)
+		filters.Add(int32(strings.Count(filter, "s3cret")))
+	})
+	spec := job.Spec{Name: "j", Size: 4, Filter: bson.M{"tenant": bson.M{"$in": bson.A{1, "s3cret"}}}}
+	_, err := run(t, view, objectid.All(), spec, increment(orders))
+	require.NoError(t, err)
+	require.Positive(t, filters.Load())
+	require.Equal(t, map[int]int{1: 10, 0: 20}, tally(t, orders))
+}
+
+func TestAMissingCollectionIsDoneOnceItExists(t *testing.T) {
+	coll, spec := servertest.Database(t).Collection("orders"), job.Spec{Name: "j", Transaction: true}
+	require.Zero(t, mustRun(t, coll, objectid.All(), spec))
+	require.Zero(t, remaining(t, coll, objectid.All(), spec))
+	require.Empty(t, all[bson.Raw](t, stateOf(coll)))
+	require.Equal(t, 5, mustRun(t, fill(t, coll, 5, 1), objectid.All(), spec))
 }
 
 func TestABadSpecIsNamedAndNothingIsDone(t *testing.T) {
@@ -167,20 +234,21 @@ func TestABadSpecIsNamedAndNothingIsDone(t *testing.T) {
 		"Spec.Filter is a nil *bson.M":     {Name: "j", Filter: (*bson.M)(nil)},
 		"Spec.Filter has type string":      {Name: "j", Filter: "n = 1"},
 		"Spec.Filter: (BadValue) unknown":  {Name: "j", Filter: bson.M{"n": bson.M{"$nope": 1}}},
+		"bson.A is encoded as array":       {Name: "j", Filter: bson.A{}},
 		"Spec.Filter: cannot marshal":      {Name: "j", Filter: bson.M{"n": func() {}}},
 		"Spec.State on the same client as": {Name: "j", Transaction: true, State: elsewhere},
 	} {
-		_, err := job.Run(t.Context(), coll, objectid.All(), spec, increment(coll))
+		_, err := run(t, coll, objectid.All(), spec, increment(coll))
 		require.ErrorContains(t, err, cause)
 	}
 	spec := job.Spec{Name: "j"}
-	_, err := job.Run(t.Context(), coll, objectid.All(), spec, nil)
+	_, err := run(t, coll, objectid.All(), spec, nil)
 	require.ErrorContains(t, err, "do is nil")
 	require.ErrorContains(t, job.Forget(t.Context(), nil, spec), "the collection is nil")
 
 	_, err = coll.InsertOne(t.Context(), bson.M{"_id": "text", "n": 0})
 	require.NoError(t, err)
-	_, err = job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Filter: bson.M{"tenant": 1}}, increment(coll))
+	_, err = run(t, coll, objectid.All(), job.Spec{Name: "j", Filter: bson.M{"tenant": 1}}, increment(coll))
 	require.ErrorIs(t, err, byid.ErrOtherIDs)
 	require.Equal(t, map[int]int{0: 4}, tally(t, coll))
 	require.Empty(t, all[bson.Raw](t, stateOf(coll)))
@@ -191,7 +259,7 @@ func TestAStandaloneServerHasJobsButNoTransactions(t *testing.T) {
 	t.Parallel()
 	server := servertest.Private(t, devserver.StartMongodWithLogin)
 	coll := fill(t, servertest.Connect(t, "mongodb://root:secret@"+server.Addr).Database("shop").Collection("orders"), 9, 3)
-	_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, increment(coll))
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, increment(coll))
 	require.ErrorContains(t, err, "Spec.Transaction needs a replica set")
 	require.Equal(t, 3, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Filter: bson.M{"tenant": 0}}))
 }
@@ -199,10 +267,10 @@ func TestAStandaloneServerHasJobsButNoTransactions(t *testing.T) {
 func TestAFailureStopsTheOthersAndReleasesTheJob(t *testing.T) {
 	coll := newOrders(t, 40)
 	// Each worker takes a batch, and then one fails while the rest wait.
-	run := func(transaction bool, fail func() error) error {
+	failing := func(transaction bool, fail func() error) error {
 		var started atomic.Int32
 		spec := job.Spec{Name: "j", Size: 5, Workers: 4, TTL: time.Hour, Transaction: transaction}
-		_, err := job.Run(t.Context(), coll, objectid.All(), spec, func(ctx context.Context, _ bson.D) error {
+		_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, _ bson.D) error {
 			if started.Add(1) == 4 {
 				return fail()
 			}
@@ -212,13 +280,13 @@ func TestAFailureStopsTheOthersAndReleasesTheJob(t *testing.T) {
 		return err
 	}
 	for i := range 8 {
-		require.ErrorIs(t, run(i%2 == 0, func() error { return errStop }), errStop)
-		require.PanicsWithValue(t, "oh", func() { _ = run(i%2 == 0, func() error { panic("oh") }) })
+		require.ErrorIs(t, failing(i%2 == 0, func() error { return errStop }), errStop)
+		require.PanicsWithValue(t, "oh", func() { _ = failing(i%2 == 0, func() error { panic("oh") }) })
 
 		exited, err := make(chan struct{}), errStop
 		go func() {
 			defer close(exited)
-			err = run(i%2 == 0, func() error { runtime.Goexit(); return nil })
+			err = failing(i%2 == 0, func() error { runtime.Goexit(); return nil })
 		}()
 		<-exited
 		require.Error(t, err)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -92,10 +93,56 @@ func all[T any](tb testing.TB, coll *mongo.Collection) (docs []T) {
 	return docs
 }
 
+// run is job.Run for a job of a few seconds. One that hangs fails its test.
+func run(tb testing.TB, coll *mongo.Collection, r objectid.Range, spec job.Spec, do doFunc) (job.Progress, error) {
+	ctx, cancel := context.WithCancel(tb.Context())
+	defer cancel()
+	defer time.AfterFunc(40*time.Second, func() {
+		tb.Errorf("job %q hangs", spec.Name)
+		cancel()
+	}).Stop()
+	return job.Run(ctx, coll, r, spec, do)
+}
+
+// stopAfter increments the orders in so many batches, and then fails.
+func stopAfter(tb testing.TB, coll *mongo.Collection, spec job.Spec, batches int) {
+	tb.Helper()
+	_, err := run(tb, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+		if batches--; batches < 0 {
+			return errStop
+		}
+		return increment(coll)(ctx, batch)
+	})
+	require.ErrorIs(tb, err, errStop)
+}
+
+func remaining(tb testing.TB, coll *mongo.Collection, r objectid.Range, spec job.Spec) int {
+	tb.Helper()
+	n, err := job.Remaining(tb.Context(), coll, r, spec)
+	require.NoError(tb, err)
+	return int(n)
+}
+
+// status returns the status of the only job in coll's database.
+func status(tb testing.TB, coll *mongo.Collection) job.Status {
+	tb.Helper()
+	jobs, err := job.List(tb.Context(), stateOf(coll))
+	require.NoError(tb, err)
+	require.Len(tb, jobs, 1)
+	return jobs[0]
+}
+
+// setClaim changes the claim of the only job in coll's database. Any goroutine may call it.
+func setClaim(tb testing.TB, coll *mongo.Collection, fields bson.M) {
+	tb.Helper()
+	_, err := stateOf(coll).UpdateOne(tb.Context(), bson.M{"_id.worker": 0}, bson.M{"$set": fields})
+	assert.NoError(tb, err)
+}
+
 // mustRun increments the orders in r, and returns how many are done in all.
 func mustRun(tb testing.TB, coll *mongo.Collection, r objectid.Range, spec job.Spec) int {
 	tb.Helper()
-	progress, err := job.Run(tb.Context(), coll, r, spec, increment(coll))
+	progress, err := run(tb, coll, r, spec, increment(coll))
 	require.NoError(tb, err)
 	return int(progress.Done)
 }
@@ -106,7 +153,7 @@ func hold(tb testing.TB, coll *mongo.Collection, spec job.Spec) (finish func() e
 	started, goOn, result := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 	start := sync.OnceFunc(func() { close(started) })
 	go func() {
-		_, err := job.Run(tb.Context(), coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+		_, err := run(tb, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
 			start()
 			select {
 			case <-goOn:

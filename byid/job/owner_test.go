@@ -28,16 +28,71 @@ func watched(t *testing.T, coll *mongo.Collection, f func(*event.CommandStartedE
 }
 
 func TestARunThatWaitedNeverStartsAnew(t *testing.T) {
-	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: time.Hour, Repeat: true}
-	finish, looks := hold(t, coll, spec), 0
-	mustRun(t, watched(t, coll, func(e *event.CommandStartedEvent) {
-		if e.CommandName == "aggregate" {
-			if looks++; looks == 2 {
-				require.NoError(t, finish())
-			}
+	for _, filter := range []any{nil, bson.M{"tenant": 1}} {
+		coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: time.Hour, Repeat: true}
+		finish := hold(t, coll, spec)
+		spec.Filter = filter
+		require.Equal(t, 10, mustRun(t, before(t, coll, "aggregate", 2, func() { require.NoError(t, finish()) }), objectid.All(), spec))
+		require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+	}
+}
+
+// before returns coll on a client that calls f before the nth command with the given name.
+func before(t *testing.T, coll *mongo.Collection, command string, n int32, f func()) *mongo.Collection {
+	var seen atomic.Int32
+	t.Cleanup(func() { require.GreaterOrEqual(t, seen.Load(), n, command) })
+	return watched(t, coll, func(e *event.CommandStartedEvent) {
+		if e.CommandName == command && seen.Add(1) == n {
+			f()
 		}
-	}), objectid.All(), spec)
+	})
+}
+
+func TestAClaimThatChangesAfterItIsReadIsNotTaken(t *testing.T) {
+	for _, change := range []bson.M{{"expires": time.Now().Add(time.Hour)}, {"token": ""}, {"suspended": true}} {
+		coll, spec := newOrders(t, 10), job.Spec{Name: "j"}
+		stopAfter(t, coll, spec, 0)
+		setClaim(t, coll, bson.M{"token": "T", "host": "other", "expires": time.Unix(0, 0)})
+		ctx, cancel := context.WithCancel(t.Context())
+		wrote := false
+		_, err := job.Run(ctx, watched(t, coll, func(e *event.CommandStartedEvent) {
+			if wrote {
+				cancel()
+			} else if wrote = e.CommandName == "update"; wrote {
+				setClaim(t, coll, change)
+			}
+		}), objectid.All(), spec, increment(coll))
+		require.ErrorIs(t, err, context.Canceled)
+		require.Equal(t, "other", status(t, coll).Host, "%v", change)
+	}
+}
+
+func TestAnOwnerThatIsReplacedAsItReadsTheCheckpointsDoesNoBatch(t *testing.T) {
+	coll, spec := newOrders(t, 10), job.Spec{Name: "j"}
+	stopAfter(t, coll, spec, 0)
+	stale := before(t, coll, "aggregate", 2, func() {
+		_, err := stateOf(coll).UpdateMany(t.Context(), bson.M{}, bson.M{"$inc": bson.M{"epoch": 1}})
+		require.NoError(t, err)
+	})
+	mustRun(t, stale, objectid.All(), spec)
 	require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+}
+
+func TestAReplacedOwnerReleasesNothing(t *testing.T) {
+	coll := newOrders(t, 10)
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, func(context.Context, bson.D) error {
+		setClaim(t, coll, bson.M{"token": "successor"})
+		return errStop
+	})
+	require.ErrorIs(t, err, errStop)
+	require.Equal(t, job.Running, status(t, coll).State)
+}
+
+func TestForgetSparesARunThatBeginsMeanwhile(t *testing.T) {
+	coll, spec := newOrders(t, 10), job.Spec{Name: "j"}
+	stopAfter(t, coll, spec, 0)
+	require.NoError(t, job.Forget(t.Context(), before(t, coll, "delete", 2, func() { mustRun(t, coll, objectid.All(), spec) }), spec))
+	require.Zero(t, remaining(t, coll, objectid.All(), spec))
 }
 
 func TestReplicasThatStartTogetherDoTheWorkOnce(t *testing.T) {
@@ -45,7 +100,7 @@ func TestReplicasThatStartTogetherDoTheWorkOnce(t *testing.T) {
 	var replicas errgroup.Group
 	for range 8 {
 		replicas.Go(func() error {
-			_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Size: 20, Workers: 2}, increment(coll))
+			_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Size: 20, Workers: 2}, increment(coll))
 			if errors.Is(err, job.ErrRunning) {
 				return nil
 			}
@@ -76,7 +131,7 @@ func TestAReplacedOwnerCommitsNothing(t *testing.T) {
 					if forget {
 						successor = errors.Join(successor, job.Forget(t.Context(), coll, spec))
 					}
-					_, err := job.Run(t.Context(), coll, objectid.All(), spec, increment(coll))
+					_, err := run(t, coll, objectid.All(), spec, increment(coll))
 					successor = errors.Join(successor, err)
 				})
 			})
@@ -99,7 +154,7 @@ func TestOutages(t *testing.T) {
 
 	t.Run("an owner that is cut off is cancelled, and then takes the job again", func(t *testing.T) {
 		coll, proxy, calls := fill(t, direct.Database("cut").Collection("orders"), 10, 1), servertest.NewProxy(t, server.Addr), 0
-		progress, err := job.Run(t.Context(), through(proxy, coll), objectid.All(), job.Spec{Name: "j", TTL: shortTTL}, func(ctx context.Context, _ bson.D) error {
+		progress, err := run(t, through(proxy, coll), objectid.All(), job.Spec{Name: "j", TTL: shortTTL}, func(ctx context.Context, _ bson.D) error {
 			if calls++; calls == 1 {
 				proxy.Partition()
 				<-ctx.Done()
@@ -158,7 +213,7 @@ func TestOutages(t *testing.T) {
 		opts := options.Client().SetMonitor(monitor).SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)
 		failing := servertest.Connect(t, devserver.MongoURI(server.Addr), opts).Database("failing").Collection("orders")
 		for _, name := range []string{"a", "b", "c"} {
-			_, err := job.Run(t.Context(), failing, objectid.All(), job.Spec{Name: name, Size: 7, Report: func(job.Progress) {}}, increment(coll))
+			_, err := run(t, failing, objectid.All(), job.Spec{Name: name, Size: 7, Report: func(job.Progress) {}}, increment(coll))
 			require.NoError(t, err)
 		}
 		require.Equal(t, map[int]int{3: 30}, tally(t, coll))

@@ -31,3 +31,12 @@ func (s rangeSet) missing(r objectid.Range) (gaps []objectid.Range) {
 	}
 	return slices.DeleteFunc(append(gaps, r), objectid.Range.IsEmpty)
 }
+
+// texts returns s as it is stored.
+func (s rangeSet) texts() []string {
+	texts := make([]string, len(s))
+	for i, r := range s {
+		texts[i] = r.String()
+	}
+	return texts
+}

@@ -4,12 +4,14 @@ package job_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +22,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid/job"
 	"github.com/objectid/objectid/internal/devserver"
 	"github.com/objectid/objectid/internal/servertest"
 )
@@ -34,6 +37,7 @@ type recipe struct {
 	dir     string
 	client  *mongo.Client
 	orders  *mongo.Collection
+	input   string
 }
 
 func newRecipe(t *testing.T, text string) *recipe {
@@ -42,14 +46,14 @@ func newRecipe(t *testing.T, text string) *recipe {
 	shortenTransactions(t, server.Addr)
 	client := servertest.Connect(t, devserver.MongoURI(server.Addr))
 	uri := "mongodb://" + server.Addr + "/?replicaSet=rs&appName=recipe"
-	return &recipe{t, servertest.FindSnippet(t, "go", text).Build(t), uri, t.TempDir(), client, client.Database("shop").Collection("orders")}
+	return &recipe{t, servertest.FindSnippet(t, "go", text).Build(t), uri, t.TempDir(), client, client.Database("shop").Collection("orders"), ""}
 }
 
 // start starts the program, and returns a function that waits for its error.
 func (r *recipe) start() (*exec.Cmd, func() error) {
 	var output bytes.Buffer
 	cmd := r.command(r.uri, r.orders.Database().Name())
-	cmd.Dir, cmd.Stdout, cmd.Stderr = r.dir, &output, &output
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, strings.NewReader(r.input), &output, &output
 	require.NoError(r.t, cmd.Start())
 	return cmd, func() error {
 		if err := cmd.Wait(); err != nil {
@@ -72,6 +76,7 @@ func (r *recipe) killMidway(slowed string, begun func() bool) {
 	require.NoError(r.t, cmd.Process.Kill())
 	require.ErrorContains(r.t, wait(), "killed")
 	servertest.FailPoint(r.t, r.client, "off", bson.M{})
+	setClaim(r.t, r.orders, bson.M{"expires": time.Unix(0, 0)}) // as it would after the default TTL
 }
 
 // runTwiceAtOnce requires that one program succeeds, and that the other does or gives way.
@@ -126,6 +131,114 @@ func TestSlowTheBackfillRecipe(t *testing.T) {
 	r.runTwiceAtOnce()
 	require.NoError(t, r.run())
 	require.Equal(t, recipeOrders, done())
+}
+
+func TestSlowTheDryRunRecipe(t *testing.T) {
+	r := newRecipe(t, "drop-drafts")
+	insert(t, r.orders, 10, func(i int) bson.M { return bson.M{"_id": idOf(i), "status": []string{"draft", "paid"}[i%2]} })
+	out, err := r.command(r.uri, "shop").CombinedOutput()
+	require.NoError(t, err)
+	require.Equal(t, "5 orders would be deleted\n", string(out))
+	require.Equal(t, []int{10, 0}, []int{count(t, r.orders, bson.M{}), count(t, stateOf(r.orders), bson.M{})})
+}
+
+func TestSlowTheRetentionRecipe(t *testing.T) {
+	r := newRecipe(t, `"retention"`)
+	closed := []any{time.Now().AddDate(0, 0, -91), time.Now().AddDate(0, 0, -91), time.Now().AddDate(0, 0, -89), nil}
+	insert(t, r.orders, recipeOrders, func(i int) bson.M { return bson.M{"_id": idOf(i), "closed": closed[i%4]} })
+	left := func() int { return count(t, r.orders, bson.M{}) }
+	r.killMidway("delete", func() bool { return left() < recipeOrders })
+	require.Greater(t, left(), recipeOrders/2)
+	r.runTwiceAtOnce()
+	require.Equal(t, []int{recipeOrders / 2, 0}, []int{left(), count(t, r.orders, bson.M{"closed": closed[0]})})
+}
+
+func TestSlowTheCascadeRecipe(t *testing.T) {
+	r := newRecipe(t, "purge-with-invoices")
+	const old, recent = 5000, 7
+	invoices, ids := r.orders.Database().Collection("invoices"), make([]objectid.ID, old+recent)
+	objectid.Fill(ids)
+	for i := range old {
+		ids[i] = idOf(i)
+	}
+	insert(t, r.orders, len(ids), func(i int) bson.M { return bson.M{"_id": ids[i]} })
+	insert(t, invoices, 2*len(ids), func(i int) bson.M { return bson.M{"_id": idOf(2*len(ids) - i), "order": ids[i/2]} })
+	left := func() int { return count(t, r.orders, bson.M{}) }
+	r.killMidway("delete", func() bool { return left() < old })
+	require.Greater(t, left(), recent)
+	require.Equal(t, 2*left(), count(t, invoices, bson.M{}))
+	r.runTwiceAtOnce()
+	require.Equal(t, []int{recent, 2 * recent}, []int{left(), count(t, invoices, bson.M{})})
+	require.Zero(t, count(t, invoices, bson.M{"order": upTo(old)}))
+}
+
+func TestSlowTheBadDocumentRecipe(t *testing.T) {
+	r := newRecipe(t, "weight-in-grams")
+	bad := map[int]any{1500: "heavy", 1501: bson.A{2}, 9000: nil}
+	insert(t, r.orders, recipeOrders, func(i int) bson.M {
+		if weight, ok := bad[i]; ok {
+			return bson.M{"_id": idOf(i), "weight": weight}
+		}
+		return bson.M{"_id": idOf(i), "weight": 3}
+	})
+	_, err := run(t, r.orders, objectid.All(), job.Spec{Name: "weight-in-grams", Transaction: true}, func(ctx context.Context, batch bson.D) error {
+		_, err := r.orders.UpdateMany(ctx, batch, bson.M{"$mul": bson.M{"weight": 1000}})
+		return err
+	})
+	require.ErrorContains(t, err, "non-numeric")
+	done := func() int { return count(t, r.orders, bson.M{"weight": 3000}) }
+	r.killMidway("update", func() bool { return done() > 1000 })
+	r.runTwiceAtOnce()
+	require.Equal(t, recipeOrders-len(bad), done())
+	type skip struct{ Order objectid.ID }
+	require.ElementsMatch(t, []skip{{idOf(1500)}, {idOf(1501)}, {idOf(9000)}}, all[skip](t, r.orders.Database().Collection("skipped")))
+}
+
+func TestSlowTheThrottleRecipe(t *testing.T) {
+	r := newRecipe(t, "replSetGetStatus")
+	left := func() int { return count(t, r.orders, bson.M{}) }
+	fill(t, r.orders, recipeOrders, 1)
+	r.killMidway("delete", func() bool { return left() < recipeOrders })
+	r.runTwiceAtOnce()
+	require.Zero(t, left())
+
+	quorum := servertest.Quorum(t, devserver.StartMongoQuorum)
+	primary, err := quorum.Leader(t.Context())
+	require.NoError(t, err)
+	r.uri = devserver.MongoQuorumURI(quorum.Addrs())
+	r.orders = fill(t, servertest.Connect(t, r.uri).Database("shop").Collection("orders"), 10, 1)
+	behind := quorum.Members[(slices.Index(quorum.Members, primary)+1)%3]
+	admin := servertest.Connect(t, devserver.MongoURI(behind.Addr)).Database("admin")
+	require.NoError(t, admin.RunCommand(t.Context(), bson.D{{Key: "fsync", Value: 1}, {Key: "lock", Value: true}}).Err())
+	time.Sleep(7 * time.Second)
+	_, wait := r.start()
+	require.Eventually(t, func() bool { return count(t, stateOf(r.orders), bson.M{}) == 2 }, time.Minute, 50*time.Millisecond)
+	time.Sleep(2 * time.Second)
+	require.Equal(t, 10, left())
+	require.NoError(t, admin.RunCommand(t.Context(), bson.M{"fsyncUnlock": 1}).Err())
+	require.NoError(t, wait())
+	require.Zero(t, left())
+}
+
+func TestSlowTheImportRecipe(t *testing.T) {
+	r := newRecipe(t, "objectid.Derive")
+	const n = 500
+	for i := range n {
+		r.input += fmt.Sprintf(`{"number": "%d", "created": "2024-03-01T12:00:00Z", "total": 30}`+"\r\n", i)
+	}
+	imported := func() int { return count(t, r.orders, bson.M{}) }
+	r.killMidway("update", func() bool { return imported() > 0 })
+	require.Less(t, imported(), n)
+	_, err := r.orders.UpdateOne(t.Context(), bson.M{"number": "0"}, bson.M{"$set": bson.M{"total": 31}})
+	require.NoError(t, err)
+	r.runTwiceAtOnce()
+	require.Equal(t, []int{n, n - 1}, []int{imported(), count(t, r.orders, bson.M{"total": 30})})
+
+	for input, cause := range map[string]string{`{"created": "2024-03-01T12:00:00Z"}`: "no number", `{"number": "x"}`: "out of range", `{"num`: "unexpected EOF"} {
+		r.input = input
+		require.ErrorContains(t, r.run(), cause)
+	}
+	require.Equal(t, n, imported())
 }
 
 // requireExported checks that the files in dir hold each document of coll once.
@@ -243,7 +356,7 @@ func TestSlowEveryOtherSnippetThatWritesRuns(t *testing.T) {
 	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)
 	client := servertest.Connect(t, uri)
 	for _, snippet := range servertest.Snippets(t, "go") {
-		if snippet.Page == "jobs.md" || !writes.MatchString(snippet.Code) {
+		if snippet.Page == "jobs.md" || snippet.Page == "importing.md" || !writes.MatchString(snippet.Code) {
 			continue
 		}
 		t.Run(snippet.Page, func(t *testing.T) {
@@ -255,4 +368,10 @@ func TestSlowEveryOtherSnippetThatWritesRuns(t *testing.T) {
 			require.NotEmpty(t, written)
 		})
 	}
+}
+
+// shortenTransactions has the server abort an abandoned transaction in seconds.
+func shortenTransactions(t *testing.T, addr string) {
+	command := bson.D{{Key: "setParameter", Value: 1}, {Key: "transactionLifetimeLimitSeconds", Value: 6}}
+	require.NoError(t, servertest.Connect(t, devserver.MongoURI(addr)).Database("admin").RunCommand(t.Context(), command).Err())
 }

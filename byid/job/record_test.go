@@ -48,7 +48,7 @@ func TestADamagedOrNewerRecordIsNamedAndNothingIsDone(t *testing.T) {
 			_, err := state.UpdateOne(t.Context(), id, update)
 			require.NoError(t, err)
 			before := all[bson.Raw](t, state)
-			_, err = job.Run(t.Context(), coll, objectid.All(), spec, increment(coll))
+			_, err = run(t, coll, objectid.All(), spec, increment(coll))
 			for _, err := range []error{err, job.Forget(t.Context(), coll, spec)} {
 				require.ErrorContains(t, err, `name: "j", worker: `, "%v", update)
 				require.ErrorContains(t, err, cause)

@@ -2,24 +2,30 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
 	"github.com/objectid/objectid/internal/backoff"
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
 )
 
-const (
-	// grace is how long a run that is ending may still spend on recording finished
-	// work, and again on releasing the job.
-	grace = 2500 * time.Millisecond
+// grace is how long a run that is ending may still spend on recording finished work,
+// and again on releasing the job.
+const grace = 2500 * time.Millisecond
 
-	// maxOverruns is how often one call may overrun before that is taken for its own fault.
-	maxOverruns = 10
-)
+// A step is given up once it has failed minTries times, and for as long as patience.
+// That outlasts the locks of an abandoned transaction, which by default the server
+// ends within 90 seconds. Tests shorten it.
+const minTries = 10
+
+var patience = 100 * time.Second
+
+var errGaveUp = errors.New("gave up")
 
 // withGrace returns a context that ends a little after ctx does.
 func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -31,36 +37,46 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	}
 }
 
-// retry calls f for as long as its error is one that passes, until ctx ends.
+// retry calls f for as long as its error is one that passes, until ctx ends or it gives
+// up. Time without a primary does not count toward that.
 func retry(ctx context.Context, passes func(error) bool, f func() error) error {
-	for failures, overruns := 1, 0; ; failures++ {
+	tries, spent := 0, time.Duration(0)
+	for failures, last := 1, time.Now(); ; failures++ {
 		err := f()
 		if err == nil || !passes(err) {
 			return err
 		}
-		if isOverrun(err) {
-			overruns++
+		if !hasNoPrimary(err) {
+			tries, spent = tries+1, spent+time.Since(last)
 		}
-		if overruns == maxOverruns {
-			return fmt.Errorf("timed out or aborted %d times; the cause may be a large Size, a filter with no index, "+
-				"or an error that do did not return: %s", overruns, err.Error()) // as text, so that no caller tries again
+		last = time.Now()
+
+		const writeConflict, noSuchTransaction = 112, 251
+		longest := time.Second
+		switch {
+		case tries >= minTries && durable.HasCode(err, noSuchTransaction):
+			return fmt.Errorf("%w after %d tries, which ran out of time or met an error that do did not return: %w", errGaveUp, tries, err)
+		case tries >= minTries && spent >= patience:
+			return fmt.Errorf("%w after %d tries in %v: %w", errGaveUp, tries, spent.Round(time.Second), err)
+		case durable.HasCode(err, writeConflict):
+			longest /= 10 // it takes many tries to fit between the writes to a busy document
 		}
-		if ended := clock.Sleep(ctx, backoff.After(failures, time.Second)); ended != nil {
+		if ended := clock.Sleep(ctx, backoff.After(failures, longest)); ended != nil {
 			return fmt.Errorf("%w, after: %w", ended, err)
 		}
 	}
 }
 
-// isOutage reports whether err says that the server is out of reach for now, or that it
-// lost a cursor, as it does in an election.
+// isOutage reports whether err says that the server is out of reach for now, that it
+// lost a cursor, as it does in an election, or that another writer came first.
 func isOutage(err error) bool {
 	const cursorNotFound, queryPlanKilled = 43, 175
-	return durable.IsOutage(err) || durable.HasCode(err, cursorNotFound, queryPlanKilled)
+	return durable.IsOutage(err) || durable.HasCode(err, cursorNotFound, queryPlanKilled) || errors.Is(err, errRaced)
 }
 
-// isOverrun reports whether a call reached the server, and then timed out or had its
-// transaction aborted. An outage can cause that, but so can the call itself, every time.
-func isOverrun(err error) bool {
-	const maxTimeExpired, noSuchTransaction, transactionTooOld = 50, 251, 290
-	return durable.HasCode(err, maxTimeExpired, noSuchTransaction, transactionTooOld) || durable.HasLabel(err, "NetworkError") && mongo.IsTimeout(err)
+// hasNoPrimary reports whether err says that there was no primary to do the work.
+func hasNoPrimary(err error) bool {
+	var network *net.OpError
+	refused := errors.As(err, &network) && network.Op == "dial"
+	return refused || errors.As(err, new(topology.ServerSelectionError)) || durable.HasCode(err, durable.NoPrimaryCodes...)
 }

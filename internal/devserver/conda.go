@@ -17,10 +17,12 @@ const mongoVersion = "8.0"
 
 // condaPackages gives the package and version that holds each program.
 var condaPackages = map[string]string{
-	"mongod":      "mongodb=" + mongoVersion,
-	"mongos":      "mongodb=" + mongoVersion,
-	"mongoexport": "mongo-tools=100",
-	"temporal":    "temporalio-cli=1",
+	"mongod":       "mongodb=" + mongoVersion,
+	"mongos":       "mongodb=" + mongoVersion,
+	"mongodump":    "mongo-tools=100",
+	"mongoexport":  "mongo-tools=100",
+	"mongorestore": "mongo-tools=100",
+	"temporal":     "temporalio-cli=1",
 }
 
 // FindProgram returns the path of a program, from PATH or else from conda-forge.

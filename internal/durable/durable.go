@@ -1,6 +1,5 @@
 // Package durable is for our own records in MongoDB, where a write that was
-// acknowledged must never be undone. It also holds the format of a job's records,
-// which package job and the command both read.
+// acknowledged must never be undone. It also holds the format of a job's records.
 package durable
 
 import (

@@ -52,6 +52,22 @@ type Claim struct {
 	Host      string    `bson:"host"`
 	PID       int64     `bson:"pid"`
 	Expires   time.Time `bson:"expires"`
+
+	// The rest is optional. A program that does not know it drops it with the claim.
+	UUID      string       `bson:"uuid,omitempty"`     // the collection's, in hex
+	Home      string       `bson:"home,omitempty"`     // the database that the record was written in
+	Sessions  []bson.Raw   `bson:"sessions,omitempty"` // the IDs of those that hold the owner's transactions
+	Suspended bool         `bson:"suspended,omitempty"`
+	Total     int64        `bson:"total,omitempty"`
+	Error     string       `bson:"error,omitempty"` // what ended the last run
+	Inherited *Inheritance `bson:"inherited,omitempty"`
+}
+
+// An Inheritance is progress that was recorded under another name. It stands in for
+// the first checkpoint until the owner has written that, and deleted the old records.
+type Inheritance struct {
+	Done      []string `bson:"done,omitempty"`
+	Documents int64    `bson:"documents"`
 }
 
 // A Checkpoint is what one worker last recorded. It counts only if its generation
@@ -68,7 +84,7 @@ type Job struct {
 	Now       time.Time // the server's time when the records were read
 	LastEpoch int64     // the highest in any record
 
-	// These come from the checkpoints that count.
+	// These come from the inheritance, and the checkpoints that count.
 	Done      []objectid.Range // in no order, and they may overlap
 	Documents map[int32]int64  // by worker
 	Saved     time.Time        // the end of the latest batch
@@ -79,8 +95,8 @@ type Job struct {
 // Held reports whether j has an owner whose time has not run out.
 func (j Job) Held() bool { return j.Token != "" && j.Expires.After(j.Now) }
 
-// Total returns how many documents are done.
-func (j Job) Total() (n int64) {
+// Count returns how many documents are done.
+func (j Job) Count() (n int64) {
 	for _, documents := range j.Documents {
 		n += documents
 	}
@@ -125,6 +141,11 @@ func (j *Job) add(raw bson.Raw, worker int32) error {
 	if worker == 0 {
 		err := decodeExactly(raw, &j.Claim)
 		j.LastEpoch = max(j.LastEpoch, j.Epoch)
+		if err != nil || j.Inherited == nil {
+			return err
+		}
+		j.Done, err = parseDone(j.Inherited.Done)
+		j.Documents[1] = j.Inherited.Documents
 		return err
 	}
 	var c Checkpoint
@@ -134,11 +155,9 @@ func (j *Job) add(raw bson.Raw, worker int32) error {
 	if c.Done == nil || c.Documents < 0 {
 		return errors.New("is damaged: done is null, or documents is negative")
 	}
-	done := make([]objectid.Range, len(c.Done))
-	for i, text := range c.Done {
-		if err := done[i].UnmarshalText([]byte(text)); err != nil {
-			return fmt.Errorf("is damaged: done: %w", err)
-		}
+	done, err := parseDone(c.Done)
+	if err != nil {
+		return err
 	}
 	j.LastEpoch = max(j.LastEpoch, c.Epoch)
 	if j.Version != 0 && c.Generation == j.Generation && len(done) > 0 {
@@ -148,6 +167,16 @@ func (j *Job) add(raw bson.Raw, worker int32) error {
 		}
 	}
 	return nil
+}
+
+func parseDone(texts []string) ([]objectid.Range, error) {
+	done := make([]objectid.Range, len(texts))
+	for i, text := range texts {
+		if err := done[i].UnmarshalText([]byte(text)); err != nil {
+			return nil, fmt.Errorf("is damaged: done: %w", err)
+		}
+	}
+	return done, nil
 }
 
 // decodeExactly refuses a field that is missing or null, or that the driver could

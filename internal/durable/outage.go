@@ -7,33 +7,54 @@ import (
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 )
 
-// outageCodes are the server's errors for an election, a shutdown or a lost member, and
-// for an operation that ran out of time or was interrupted.
-var outageCodes = []int{
-	6, 7, 89, 9001, // HostUnreachable, HostNotFound, NetworkTimeout, SocketException
-	50, 202, 262, // MaxTimeMSExpired, NetworkInterfaceExceededTimeLimit, ExceededTimeLimit
-	64, 133, 134, // WriteConcernFailed, FailedToSatisfyReadPreference, ReadConcernMajorityNotAvailableYet
-	91, 11600, 11601, // ShutdownInProgress, InterruptedAtShutdown, Interrupted
+// NoPrimaryCodes are the server's errors for an election, a shutdown or a lost member.
+var NoPrimaryCodes = []int{
+	6, 7, 133, 134, // HostUnreachable, HostNotFound, FailedToSatisfyReadPreference, ReadConcernMajorityNotAvailableYet
+	91, 11600, // ShutdownInProgress, InterruptedAtShutdown
 	189, 11602, // PrimarySteppedDown, InterruptedDueToReplStateChange
 	10107, 13435, 13436, // NotWritablePrimary, NotPrimaryNoSecondaryOk, NotPrimaryOrSecondary
 }
+
+// outageCodes adds those for an operation that ran out of time or was cut off.
+var outageCodes = append([]int{
+	50, 202, 262, // MaxTimeMSExpired, NetworkInterfaceExceededTimeLimit, ExceededTimeLimit
+	64, 89, 9001, 11601, // WriteConcernFailed, NetworkTimeout, SocketException, Interrupted
+}, NoPrimaryCodes...)
 
 // outageLabels mark the errors that the server or the driver says are worth another try.
 var outageLabels = []string{"NetworkError", "SystemOverloadedError", "RetryableError", "RetryableWriteError"}
 
 // IsOutage reports whether waiting can mend err.
 func IsOutage(err error) bool {
-	var pool interface{ Retryable() bool } // the driver has cleared its connections
 	return mongo.IsTimeout(err) || errors.As(err, new(*net.OpError)) || errors.Is(err, io.EOF) ||
-		errors.As(err, &pool) && pool.Retryable() || HasCode(err, outageCodes...) || HasLabel(err, outageLabels...)
+		IsPoolCleared(err) || HasCode(err, outageCodes...) || HasLabel(err, outageLabels...)
+}
+
+// IsPoolCleared reports whether the driver sent nothing, as it had just closed its
+// connections after another operation's failure.
+func IsPoolCleared(err error) bool {
+	var pool interface{ Retryable() bool }
+	return errors.As(err, &pool) && pool.Retryable()
 }
 
 // HasCode reports whether err is from the server, and has one of the codes.
 func HasCode(err error, codes ...int) bool {
 	var server mongo.ServerError
-	return errors.As(err, &server) && slices.ContainsFunc(codes, server.HasErrorCode)
+	// Some of the driver's methods return a write concern's error in one of these forms instead.
+	var bare mongo.WriteConcernError
+	var raw driver.WriteCommandError
+	switch {
+	case errors.As(err, &server):
+		return slices.ContainsFunc(codes, server.HasErrorCode)
+	case errors.As(err, &bare):
+		return slices.Contains(codes, bare.Code)
+	case errors.As(err, &raw) && raw.WriteConcernError != nil:
+		return slices.Contains(codes, int(raw.WriteConcernError.Code))
+	}
+	return false
 }
 
 // HasLabel reports whether the server or the driver gave err one of the labels.

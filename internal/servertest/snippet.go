@@ -81,10 +81,11 @@ return nil
 
 // snippetImports are the packages that such a snippet may use.
 var snippetImports = []string{
-	"context", "encoding/json", "errors", "flag", "fmt", "log/slog", "net/http", "os", "time",
+	"context", "encoding/json", "errors", "flag", "fmt", "io", "log/slog", "net/http", "os", "time",
 	"github.com/go-zookeeper/zk", "github.com/prometheus/client_golang/prometheus",
 	"go.mongodb.org/mongo-driver/v2/bson", "go.mongodb.org/mongo-driver/v2/mongo", "go.mongodb.org/mongo-driver/v2/mongo/options",
-	"go.mongodb.org/mongo-driver/v2/mongo/readpref", "go.mongodb.org/mongo-driver/v2/mongo/writeconcern",
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern", "go.mongodb.org/mongo-driver/v2/mongo/readpref",
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern",
 	module, module + "/byid", module + "/byid/job", module + "/lease", module + "/lease/mongostore", module + "/lease/zkstore",
 	module + "/mongouuid", module + "/mongov2", module + "/opaque", module + "/typed", module + "/prom", module + "/requestid",
 	module + "/segment", module + "/snowflake",

@@ -1,0 +1,79 @@
+package job
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+)
+
+// A job needs two settings that the driver has no method to return. This file reads them
+// from unexported fields, which never change once they are set. The tests run on the
+// oldest driver and the newest, and fail if a field has moved.
+
+// field follows a path of fields from v, through pointers and interfaces. It returns
+// the zero Value if one is missing or nil.
+func field(v reflect.Value, path ...string) reflect.Value {
+	for _, name := range path {
+		for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+			v = v.Elem()
+		}
+		if v.Kind() != reflect.Struct {
+			return reflect.Value{}
+		}
+		v = v.FieldByName(name)
+	}
+	return v
+}
+
+// poolSize returns the maxPoolSize of cursor's client, or 0 if it has none or won't say.
+func poolSize(cursor *mongo.Cursor) int {
+	if size := field(reflect.ValueOf(cursor), "bc", "server", "pool", "maxSize"); size.CanUint() {
+		return int(size.Uint())
+	}
+	return 0
+}
+
+// encode returns filter as coll would send it, under its registry and BSON options.
+// Having the server echo it would send its values outside a filter, where automatic
+// encryption does not protect them.
+func encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
+	registry, opts := field(reflect.ValueOf(coll), "registry"), field(reflect.ValueOf(coll), "bsonOpts")
+	if !opts.IsValid() || !registry.IsValid() || registry.Type() != reflect.TypeFor[*bson.Registry]() {
+		return nil, errors.New("cannot tell how this version of the driver encodes it; upgrade objectid")
+	}
+	var buf bytes.Buffer
+	enc := bson.NewEncoder(bson.NewDocumentWriter(&buf))
+	if !registry.IsNil() {
+		enc.SetRegistry((*bson.Registry)(registry.UnsafePointer()))
+	}
+	setters := map[string]func(){
+		"ErrorOnInlineDuplicates": enc.ErrorOnInlineDuplicates,
+		"IntMinSize":              enc.IntMinSize,
+		"NilByteSliceAsEmpty":     enc.NilByteSliceAsEmpty,
+		"NilMapAsEmpty":           enc.NilMapAsEmpty,
+		"NilSliceAsEmpty":         enc.NilSliceAsEmpty,
+		"OmitZeroStruct":          enc.OmitZeroStruct,
+		"StringifyMapKeysWithFmt": enc.StringifyMapKeysWithFmt,
+		"UseJSONStructTags":       enc.UseJSONStructTags,
+	}
+	if newer, ok := any(enc).(interface{ OmitEmpty() }); ok {
+		setters["OmitEmpty"] = newer.OmitEmpty
+	}
+	for name, set := range setters {
+		if option := field(opts, name); option.Kind() == reflect.Bool && option.Bool() {
+			set()
+		}
+	}
+	if err := enc.Encode(bson.D{{Key: "filter", Value: filter}}); err != nil {
+		return nil, mongo.MarshalError{Value: filter, Err: err}
+	}
+	value := bson.Raw(buf.Bytes()).Lookup("filter")
+	if value.Type != bson.TypeEmbeddedDocument {
+		return nil, fmt.Errorf("a %T is encoded as %v, want a document", filter, value.Type)
+	}
+	return value.Value, nil
+}

@@ -1,0 +1,76 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
+
+	"github.com/objectid/objectid/internal/durable"
+)
+
+// A State is what a job is doing.
+type State string
+
+// The states, in the words that the objectid command prints.
+const (
+	Running   State = "running"   // it has an owner
+	Expired   State = "expired"   // its owner has not renewed in time; the next run takes it over
+	Stopped   State = "stopped"   // its last run ended with an error, or was cancelled
+	Finished  State = "finished"  // its last run covered its range
+	Suspended State = "suspended" // by [Suspend], whether or not its owner has seen that yet
+)
+
+// A Status is what a job's records say of it.
+type Status struct {
+	DB, Collection, Name string // as of its last run
+	State                State
+	Host                 string // of the present owner, or else the last
+	PID                  int
+	Done, Total          int64     // Total is 0 unless a run has counted it, as one with [Spec.Report] does
+	Checkpoint           time.Time // the last; zero before the first batch
+	Error                string    // what ended the last run, cut to 1 KiB; empty once a run succeeds
+}
+
+// List returns the jobs whose records are in state, in order of database, collection and
+// name. By default that is the collection objectid_jobs in a job's database. If some
+// records are damaged or too new, it returns the other jobs and an error that names those.
+func List(ctx context.Context, state *mongo.Collection) ([]Status, error) {
+	if state == nil {
+		return nil, errors.New("job: the collection is nil")
+	}
+	state = state.Database().Collection(state.Name(), options.Collection().SetReadPreference(readpref.PrimaryPreferred()))
+	jobs, err := durable.ReadJobs(withoutSession(ctx), state, bson.M{})
+	var list []Status
+	for _, j := range jobs {
+		if err = errors.Join(err, j.Err); j.Err == nil && j.Version != 0 {
+			list = append(list, statusOf(j))
+		}
+	}
+	return list, err
+}
+
+func statusOf(j durable.Job) Status {
+	s := Status{
+		DB: j.Key.DB, Collection: j.Key.Collection, Name: j.Key.Name, State: Stopped,
+		Host: j.Host, PID: int(j.PID), Done: j.Count(), Checkpoint: j.Saved, Error: j.Error,
+	}
+	if j.Total > 0 {
+		s.Total = max(j.Total, s.Done) // it was an estimate
+	}
+	switch {
+	case j.Suspended:
+		s.State = Suspended
+	case j.Held():
+		s.State = Running
+	case j.Token != "":
+		s.State = Expired
+	case j.Finished:
+		s.State = Finished
+	}
+	return s
+}

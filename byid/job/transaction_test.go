@@ -1,0 +1,216 @@
+package job_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid/job"
+	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/group"
+	"github.com/objectid/objectid/internal/servertest"
+)
+
+// beside calls f while an application writes one of coll's n orders 100 times a second,
+// and others at random as often. It checks that none of those writes is lost, and
+// returns how long each took, in order.
+func beside(tb testing.TB, coll *mongo.Collection, n int, f func()) (took []time.Duration) {
+	touches := func() (total int) {
+		for _, o := range all[struct{ Touches int }](tb, coll) {
+			total += o.Touches
+		}
+		return total
+	}
+	earlier, rng := touches(), rand.New(rand.NewPCG(1, 0))
+	var mu sync.Mutex
+	var app group.Group
+	done := make(chan struct{})
+	app.Go(func() {
+		for tick := time.Tick(10 * time.Millisecond); ; {
+			select {
+			case <-done:
+				return
+			case <-tick:
+			}
+			for _, i := range []int{n / 2, rng.IntN(n)} {
+				app.Go(func() { // a write that waits does not delay the next
+					start := time.Now()
+					_, err := coll.UpdateByID(tb.Context(), idOf(i), bson.M{"$inc": bson.M{"touches": 1}})
+					assert.NoError(tb, err)
+					mu.Lock()
+					defer mu.Unlock()
+					took = append(took, time.Since(start))
+				})
+			}
+		}
+	})
+	func() {
+		defer app.Wait()
+		defer close(done)
+		f()
+	}()
+	require.Equal(tb, earlier+len(took), touches())
+	slices.Sort(took)
+	return took
+}
+
+func TestAJobFinishesBesideABusyDocument(t *testing.T) {
+	const n = 3000
+	coll := newOrders(t, n)
+	beside(t, coll, n, func() { mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}) })
+	require.Equal(t, map[int]int{1: n}, tally(t, coll))
+}
+
+func TestAnErrorThatIsNotMongoDBsEndsATransaction(t *testing.T) {
+	coll := newOrders(t, 10)
+	for _, cause := range []error{io.EOF, context.DeadlineExceeded, &net.OpError{Op: "dial", Err: io.EOF}} {
+		calls := 0
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(context.Context, bson.D) error {
+			calls++
+			return cause
+		})
+		require.ErrorIs(t, err, cause)
+		require.Equal(t, 1, calls)
+	}
+}
+
+func TestACommitWaitsForAJournaledMajority(t *testing.T) {
+	orders, concern := newOrders(t, 1), ""
+	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+		if e.CommandName == "commitTransaction" {
+			concern = e.Command.Lookup("writeConcern").String()
+		}
+	}}
+	client := servertest.Connect(t, servertest.MongoURI(t), options.Client().SetMonitor(monitor).SetWriteConcern(writeconcern.W1()))
+	mustRun(t, client.Database(orders.Database().Name()).Collection("orders"), objectid.All(), job.Spec{Name: "j", Transaction: true})
+	require.JSONEq(t, `{"w": "majority", "j": true}`, concern)
+}
+
+func TestOnlyTheServerCanSayThatACommitFailed(t *testing.T) {
+	transient := []string{"TransientTransactionError"}
+	require.True(t, job.MayHaveCommitted(mongo.CommandError{Labels: transient}))
+	require.False(t, job.MayHaveCommitted(mongo.CommandError{Labels: transient, Code: 251}))
+}
+
+func TestSessionsAreKilledOnlyFromAClaimThatWasNotReleased(t *testing.T) {
+	orders, spec := newOrders(t, 10), job.Spec{Name: "j", Workers: 2, TTL: time.Hour, Transaction: true}
+	var killed []string
+	coll := watched(t, orders, func(e *event.CommandStartedEvent) {
+		if e.CommandName == "killSessions" {
+			killed = append(killed, e.Command.Lookup("killSessions").String())
+		}
+	})
+	stopAfter(t, coll, spec, 0)
+	stopAfter(t, coll, spec, 0)
+	setClaim(t, orders, bson.M{"token": "T", "expires": time.Unix(0, 0)}) // as a program leaves it that records none
+	stopAfter(t, coll, spec, 0)
+	require.Empty(t, killed)
+
+	// An owner is replaced, and its process lives on.
+	var sessions bson.RawValue
+	_, err := run(t, orders, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+		require.NoError(t, increment(orders)(ctx, batch))
+		sessions = all[bson.Raw](t, stateOf(coll))[0].Lookup("sessions")
+		setClaim(t, coll, bson.M{"expires": time.Unix(0, 0)})
+		mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true})
+		return errStop
+	})
+	require.ErrorIs(t, err, errStop)
+	require.Equal(t, []string{sessions.String()}, killed)
+	require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+	for range 100 {
+		session, err := orders.Database().Client().StartSession()
+		require.NoError(t, err)
+		require.NotContains(t, killed[0], session.ID().String(), "the application was lent it")
+		defer session.EndSession(t.Context())
+	}
+}
+
+func TestAborts(t *testing.T) {
+	t.Parallel()
+	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongodWithFailPoints).Addr)
+	direct := servertest.Connect(t, uri)
+	orders := fill(t, direct.Database("shop").Collection("orders"), 16, 1)
+	// failing returns orders on a client that calls f before each command, and never tries one again.
+	failing := func(t *testing.T, f func(command string)) *mongo.Collection {
+		monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { f(e.CommandName) }}
+		opts := options.Client().SetMonitor(monitor).SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)
+		return servertest.Connect(t, uri, opts).Database("shop").Collection("orders")
+	}
+	runs := 0
+
+	t.Run("a batch is halved whatever the cause, and the next is whole", func(t *testing.T) {
+		coll := failing(t, func(string) {})
+		for _, code := range []int{112, 365, 388, 257, 50, 251, 290} {
+			var sizes []int
+			_, err := run(t, coll, objectid.All(), job.Spec{Name: fmt.Sprint(code), Size: 8, Transaction: true}, func(ctx context.Context, batch bson.D) error {
+				size, err := orders.CountDocuments(t.Context(), batch)
+				require.NoError(t, err)
+				if sizes = append(sizes, int(size)); len(sizes) <= 4 {
+					servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{"update"}, "appName": "failing", "errorCode": code})
+				}
+				return increment(coll)(ctx, batch)
+			})
+			require.NoError(t, err)
+			require.Equal(t, []int{8, 4, 2, 1, 1, 1, 2, 4, 8}, sizes, "code %d", code)
+			runs++
+			require.Equal(t, map[int]int{runs: 16}, tally(t, orders))
+		}
+	})
+
+	for name, fault := range map[string]bson.M{
+		"a dropped connection":     {"closeConnection": true},
+		"a write concern time-out": {"writeConcernError": bson.M{"code": 64, "errmsg": "timed out", "errInfo": bson.M{"wtimeout": true}}},
+	} {
+		t.Run(name+" at any command is outlived", func(t *testing.T) {
+			for nth, reached := int32(1), true; reached; nth++ {
+				var commands atomic.Int32
+				coll := failing(t, func(command string) {
+					if commands.Add(1) == nth {
+						fault["failCommands"], fault["appName"] = bson.A{command}, "failing"
+						servertest.FailNext(t, direct, fault)
+					}
+				})
+				mustRun(t, coll, objectid.All(), job.Spec{Name: fmt.Sprint(name, nth), Transaction: true})
+				reached = commands.Swap(nth) >= nth
+				servertest.FailPoint(t, direct, "off", bson.M{})
+				runs++
+				require.Equal(t, map[int]int{runs: 16}, tally(t, orders), "command %d", nth)
+			}
+		})
+	}
+
+	t.Run("a pool that was cleared is outlived", func(t *testing.T) {
+		coll, calls := failing(t, func(string) {}), 0
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "cleared", Transaction: true}, func(ctx context.Context, batch bson.D) error {
+			if calls++; calls == 1 {
+				return poolCleared{io.EOF}
+			}
+			return increment(coll)(ctx, batch)
+		})
+		require.NoError(t, err)
+		require.Equal(t, map[int]int{runs + 1: 16}, tally(t, orders))
+	})
+}
+
+// A poolCleared has the form of the error that driver v2.0.0 gives, with no label, to an
+// operation that loses a race with another's failure.
+type poolCleared struct{ error }
+
+func (poolCleared) Retryable() bool { return true }

@@ -1,0 +1,133 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/clock"
+	"github.com/objectid/objectid/internal/group"
+)
+
+type doFunc func(ctx context.Context, batch bson.D) error
+
+// A worker does one batch at a time, and has a checkpoint of its own.
+type worker struct {
+	*term
+	number    int32 // from 1
+	documents int64 // that it has done, also in earlier terms
+	do        doFunc
+}
+
+func (w *worker) work(ctx context.Context, batches <-chan batch) error {
+	rest := time.Duration(0)
+	for b := range batches {
+		if err := clock.Sleep(ctx, rest); err != nil {
+			return err
+		}
+		if err := w.finish(ctx, b); err != nil {
+			return err
+		}
+		rest = w.Pause
+	}
+	return nil
+}
+
+// finish commits b: whole if it can, and otherwise in halves.
+func (w *worker) finish(ctx context.Context, b batch) error {
+	if w.Throttle != nil && b.documents > 0 {
+		if err := w.Throttle(ctx); err != nil {
+			return fmt.Errorf("Spec.Throttle: %w", err)
+		}
+	}
+	var err error
+	switch {
+	case !w.Transaction:
+		err = w.applyThenRecord(ctx, b)
+	case b.documents <= 1:
+		err = retry(ctx, isAborted, func() error { return w.transact(ctx, b) })
+	default:
+		if err = w.transact(ctx, b); isAborted(err) {
+			half := int(b.documents+1) / 2
+			return w.tile(ctx, []objectid.Range{b.Range}, half, func(b batch) error { return w.finish(ctx, b) })
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("batch %v: %w", b.Range, err)
+	}
+	w.documents += b.documents
+	w.advance(b)
+	return nil
+}
+
+// applyThenRecord does b with no transaction.
+func (w *worker) applyThenRecord(ctx context.Context, b batch) error {
+	if err := w.apply(ctx, b); err != nil {
+		return err
+	}
+	ctx, cancel := withGrace(ctx)
+	defer cancel()
+	return retry(ctx, isOutage, func() error { return w.record(ctx, b) })
+}
+
+func (w *worker) apply(ctx context.Context, b batch) error {
+	if b.documents > 0 {
+		if err := w.do(ctx, w.index.In(b.Range)); err != nil {
+			return err
+		}
+	}
+	return ctx.Err() // do may have given up without saying so
+}
+
+// record saves b as done, unless the collection has gone from under it. Queries on a
+// name that was dropped or renamed succeed, and find nothing.
+func (w *worker) record(ctx context.Context, b batch) error {
+	uuid, exists, err := w.identify(withoutSession(ctx), w.uuid != "")
+	if err != nil {
+		return err
+	}
+	if !exists || uuid != w.uuid {
+		return fmt.Errorf("%w, as the collection was replaced", errLost)
+	}
+	return w.save(ctx, w.number, b.Range, w.documents+b.documents)
+}
+
+var errExited = errors.New("a worker exited its goroutine")
+
+// together calls f(0) to f(n-1) at once, and waits for them. If one panics or exits
+// its goroutine, it calls stop, and raises the panic again when the rest have ended.
+// The first runs in the caller's goroutine, where a panic keeps its stack.
+func together(n int, stop func(error), f func(i int)) {
+	call := func(i int) {
+		returned := false
+		defer func() {
+			if !returned {
+				stop(errExited)
+			}
+		}()
+		f(i)
+		returned = true
+	}
+	var others group.Group
+	panics := make(chan any, n)
+	for i := 1; i < n; i++ {
+		others.Go(func() {
+			defer func() {
+				if p := recover(); p != nil {
+					panics <- p
+				}
+			}()
+			call(i)
+		})
+	}
+	defer func() {
+		if others.Wait(); len(panics) > 0 {
+			panic(<-panics)
+		}
+	}()
+	call(0)
+}
