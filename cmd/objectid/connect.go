@@ -75,7 +75,7 @@ func (f *mongoFlags) connect(ctx context.Context, use func(*mongo.Collection) er
 	defer func() {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		_ = client.Disconnect(ctx) // nothing was written
+		_ = client.Disconnect(ctx) // any write has been acknowledged
 	}()
 	err = use(client.Database(f.db).Collection(f.collection))
 	if mongo.IsTimeout(err) || mongo.IsNetworkError(err) {

@@ -28,7 +28,7 @@ func TestJobsListsEachState(t *testing.T) {
 	require.Contains(t, jobs("--collection", "c").stderr, "not that of a job's record")
 
 	run := func(name string, do func() error) error {
-		_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: name, Size: 2, SkipOtherIDs: true},
+		_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: name, Size: 2, SkipOtherIDs: true, Report: func(job.Progress) {}},
 			func(context.Context, bson.D) error { return do() })
 		return err
 	}
@@ -41,7 +41,7 @@ func TestJobsListsEachState(t *testing.T) {
 	}
 	set("b\n\x1b[2J", bson.M{"token": "T", "expires": time.Unix(0, 0), "host": "web-1", "pid": 42})
 	set("newer", bson.M{"v": 2})
-	require.Error(t, run("c", func() error { return errors.New("no") }))
+	require.Error(t, run("c", func() error { return errors.New("no\n\x1b[2J\u009b\xff") }))
 	var table, lines result
 	require.NoError(t, run("d", func() error {
 		table, lines = jobs(), jobs("--json", "--tz", "+09:00")
@@ -51,10 +51,37 @@ func TestJobsListsEachState(t *testing.T) {
 	const at = `\d{4}-\S+`
 	require.Equal(t, 1, table.status)
 	require.Contains(t, table.stderr, `name: "newer"`)
-	require.Regexp(t, strings.ReplaceAll(`^COLLECTION NAME STATE OWNER DONE CHECKPOINT
-`+db+`.c a finished - 3 `+at+`
-\S+ "b\\n\\x1b\[2J" expired web-1:42 3 `+at+`
-\S+ c stopped - 0 -
-\S+ d running \S+:`+fmt.Sprint(os.Getpid())+` 2 `+at+"\n$", " ", " +"), table.stdout)
-	require.Regexp(t, `\n\{"db":"`+db+`","collection":"c","name":"b\\n\\u001b\[2J","state":"expired","host":"web-1","pid":42,"done":3,"checkpoint":"`+at+`\+09:00"\}\n`, lines.stdout)
+	require.Regexp(t, strings.ReplaceAll(`^COLLECTION NAME STATE OWNER DONE CHECKPOINT TOTAL ERROR
+`+db+`.c a finished - 3 `+at+` 3 -
+\S+ "b\\n\\x1b\[2J" expired web-1:42 3 `+at+` 3 -
+\S+ c stopped - 0 - 3 "batch .*: no\\n\\x1b\[2J\\u009b\?"
+\S+ d running \S+:`+fmt.Sprint(os.Getpid())+` 2 `+at+" 3 -\n$", " ", " +"), table.stdout)
+	require.Regexp(t, `\n\{"db":"`+db+`","collection":"c","name":"b\\n\\u001b\[2J","state":"expired","host":"web-1","pid":42,"done":3,"checkpoint":"`+at+`\+09:00","total":3\}\n`, lines.stdout)
+	require.Contains(t, lines.stdout, `: no\n\u001b[2J\u009b?"}`)
+
+	require.Equal(t, result{}, jobs("suspend", "c"))
+	require.ErrorIs(t, run("c", nil), job.ErrSuspended)
+	require.Regexp(t, ` c +suspended `, jobs().stdout)
+	require.Equal(t, result{}, jobs("resume", db+".c", "c"))
+	require.NoError(t, run("c", func() error { return nil }))
+}
+
+func TestJobsSuspendNeedsOneJob(t *testing.T) {
+	db := servertest.Database(t)
+	for _, name := range []string{"a", "b.c"} {
+		require.NoError(t, db.CreateCollection(t.Context(), name))
+		_, err := job.Run(t.Context(), db.Collection(name), objectid.All(), job.Spec{Name: "purge"}, func(context.Context, bson.D) error { return nil })
+		require.NoError(t, err)
+	}
+	suspend := func(args ...string) result {
+		return command("", append([]string{"jobs", "suspend", "--uri", servertest.MongoURI(t), "--db", db.Name()}, args...)...)
+	}
+	require.Equal(t, 2, suspend().status)
+	require.Contains(t, suspend("purge").stderr, "2 jobs are named")
+	require.Contains(t, suspend("prug").stderr, "there is no job")
+	require.Equal(t, 1, suspend(db.Name()+".x", "purge").status)
+	require.Equal(t, result{}, suspend(db.Name()+".b.c", "purge"))
+	jobs, err := job.List(t.Context(), db.Collection("objectid_jobs"))
+	require.NoError(t, err)
+	require.Equal(t, []job.State{job.Finished, job.Suspended}, []job.State{jobs[0].State, jobs[1].State})
 }
