@@ -362,10 +362,13 @@ func TestSlowEveryOtherSnippetThatWritesRuns(t *testing.T) {
 		t.Run(snippet.Page, func(t *testing.T) {
 			db := client.Database("shop")
 			require.NoError(t, db.Drop(t.Context()))
-			(&recipe{t: t, command: snippet.Build(t), uri: uri, orders: db.Collection("orders")}).runTwiceAtOnce()
+			orders := fill(t, db.Collection("orders"), 1, 1)
+			(&recipe{t: t, command: snippet.Build(t), uri: uri, orders: orders}).runTwiceAtOnce()
 			written, err := db.ListCollectionNames(t.Context(), bson.M{})
 			require.NoError(t, err)
-			require.NotEmpty(t, written)
+			indexes, err := orders.Indexes().ListSpecifications(t.Context())
+			require.NoError(t, err)
+			require.NotEqual(t, []int{1, 1, 1}, []int{len(written), len(indexes), count(t, orders, bson.M{})}, "it wrote nothing")
 		})
 	}
 }
