@@ -323,3 +323,11 @@ func TestPauseComesOnlyBetweenBatches(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, job.Progress{Done: 1, Total: 2}, progress)
 }
+
+// This fails on a driver that keeps the pool's size somewhere else.
+func TestWorkersFitThePool(t *testing.T) {
+	name := newOrders(t, 4).Database().Name()
+	coll := servertest.Connect(t, servertest.MongoURI(t), options.Client().SetMaxPoolSize(5)).Database(name).Collection("orders")
+	mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Workers: 10})
+	require.Len(t, all[bson.M](t, stateOf(coll)), 1+3, "the claim, and a checkpoint for each worker")
+}
