@@ -145,6 +145,17 @@ func TestARenameDuringARunIsNotTakenForTheEnd(t *testing.T) {
 	}
 }
 
+func TestACollectionCannotBeRenamedBetweenItsCheckAndItsBatch(t *testing.T) {
+	coll := newOrders(t, 1)
+	db := coll.Database()
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(context.Context, bson.D) error {
+		command := bson.D{{Key: "renameCollection", Value: db.Name() + ".orders"}, {Key: "to", Value: db.Name() + ".renamed"}, {Key: "maxTimeMS", Value: 200}}
+		require.ErrorContains(t, db.Client().Database("admin").RunCommand(t.Context(), command).Err(), "MaxTimeMSExpired")
+		return errStop
+	})
+	require.ErrorIs(t, err, errStop)
+}
+
 func TestACopyNeitherWaitsForTheOriginalsOwnerNorDisturbsIt(t *testing.T) {
 	coll, spec := newOrders(t, 30), job.Spec{Name: "j", Size: 10, TTL: time.Hour, Transaction: true}
 	stopAfter(t, coll, spec, 1)

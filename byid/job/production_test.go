@@ -173,13 +173,12 @@ func TestSlowAChunkThatMovesDuringATransactionIsNotMissed(t *testing.T) {
 	require.Equal(t, map[int]int{1: 100}, tally(t, coll))
 }
 
-func command(t *testing.T, dir string, argv ...string) string {
+func command(t *testing.T, dir string, argv ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 	cmd.Dir = dir
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	return string(out)
 }
 
 func TestSlowADumpRestoredUnderAnotherNameGoesOn(t *testing.T) {

@@ -70,14 +70,31 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 		return err
 	}
 	defer w.abandon(ending, session)
-	ctx = mongo.NewSessionContext(ctx, session)
-	if err := w.apply(ctx, b); err != nil {
+	inside := mongo.NewSessionContext(ctx, session)
+	// The check cannot be part of the transaction. Nor can it follow the writes: if they
+	// fill the server's cache, it waits for the transaction, which waits for it.
+	if w.uuid != "" { // a transaction cannot read every view
+		if err := w.lock(inside); err != nil {
+			return err
+		}
+	}
+	if err := w.checkCollection(ctx); err != nil {
 		return err
 	}
-	if err := w.record(ctx, b); err != nil {
+	if err := w.apply(inside, b); err != nil {
+		return err
+	}
+	if err := w.record(inside, b); err != nil {
 		return err
 	}
 	return retry(ending, mayHaveCommitted, func() error { return session.CommitTransaction(ending) })
+}
+
+// lock begins ctx's transaction on the server, with a read of nothing. That keeps the
+// collection from being dropped or renamed until the transaction ends.
+func (j *job) lock(ctx context.Context) error {
+	_, err := j.index.Coll.Find(ctx, bson.M{"_id": objectid.Range{}})
+	return err
 }
 
 // abandon ends a session's transaction for good, unless a commit has. An abort is not
@@ -87,7 +104,7 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 // has to pass.
 func (j *job) abandon(ctx context.Context, session *mongo.Session) {
 	if session.AbortTransaction(ctx) == nil && session.StartTransaction(j.transactionOptions()) == nil {
-		j.index.Coll.FindOne(mongo.NewSessionContext(ctx, session), bson.M{"_id": objectid.Range{}})
+		_ = j.lock(mongo.NewSessionContext(ctx, session))
 		_ = session.AbortTransaction(ctx)
 	}
 }

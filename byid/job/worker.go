@@ -71,7 +71,12 @@ func (w *worker) applyThenRecord(ctx context.Context, b batch) error {
 	}
 	ctx, cancel := withGrace(ctx)
 	defer cancel()
-	return retry(ctx, isOutage, func() error { return w.record(ctx, b) })
+	return retry(ctx, isOutage, func() error {
+		if err := w.checkCollection(ctx); err != nil {
+			return err
+		}
+		return w.record(ctx, b)
+	})
 }
 
 func (w *worker) apply(ctx context.Context, b batch) error {
@@ -83,16 +88,18 @@ func (w *worker) apply(ctx context.Context, b batch) error {
 	return ctx.Err() // do may have given up without saying so
 }
 
-// record saves b as done, unless the collection has gone from under it. Queries on a
-// name that was dropped or renamed succeed, and find nothing.
-func (w *worker) record(ctx context.Context, b batch) error {
-	uuid, exists, err := w.identify(withoutSession(ctx), w.uuid != "")
-	if err != nil {
-		return err
-	}
-	if !exists || uuid != w.uuid {
+// checkCollection fails if the collection has gone from under the job. Queries on a name
+// that was dropped or renamed succeed, and find nothing.
+func (t *term) checkCollection(ctx context.Context) error {
+	uuid, exists, err := t.identify(ctx, t.uuid != "")
+	if err == nil && (!exists || uuid != t.uuid) {
 		return fmt.Errorf("%w, as the collection was replaced", errLost)
 	}
+	return err
+}
+
+// record saves b as done.
+func (w *worker) record(ctx context.Context, b batch) error {
 	return w.save(ctx, w.number, b.Range, w.documents+b.documents)
 }
 

@@ -31,6 +31,7 @@ func Sharded(tb testing.TB, name, field string) *mongo.Collection {
 	tb.Helper()
 	client := Connect(tb, ClusterURI(tb))
 	db := client.Database("db" + rand.Text())
+	require.NoError(tb, client.Database("admin").RunCommand(tb.Context(), bson.M{"enableSharding": db.Name()}).Err()) // for servers before 6.0
 	command := bson.D{{Key: "shardCollection", Value: db.Name() + "." + name}, {Key: "key", Value: bson.M{field: "hashed"}}}
 	require.NoError(tb, client.Database("admin").RunCommand(tb.Context(), command).Err())
 	tb.Cleanup(func() { require.NoError(tb, db.Drop(context.Background())) })
