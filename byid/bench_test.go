@@ -87,18 +87,49 @@ func sortedMillion(tb testing.TB) (*mongo.Collection, []objectid.ID) {
 	return coll, ids
 }
 
-// cursorsAt returns the cursors that lead on and back from the row at a depth.
-func cursorsAt(tb testing.TB, coll *mongo.Collection, q byid.PageQuery, depth int) (next, previous string) {
-	var rows []struct {
-		ID objectid.ID `bson:"_id"`
-	}
-	cursor, err := coll.Find(tb.Context(), bson.M{}, options.Find().SetSort(q.Sort).SetSkip(int64(depth)).SetLimit(2))
+func documentAt(tb testing.TB, coll *mongo.Collection, sort bson.D, depth int) bson.Raw {
+	doc, err := coll.FindOne(tb.Context(), bson.M{}, options.FindOne().SetSort(sort).SetSkip(int64(depth))).Raw()
 	require.NoError(tb, err)
-	require.NoError(tb, cursor.All(tb.Context(), &rows))
-	// A cursor is not bound to its filter, so a list of two rows can supply it.
-	q.Limit, q.Filter = 1, bson.M{"_id": bson.M{"$in": bson.A{rows[0].ID, rows[1].ID}}}
+	return doc
+}
+
+// cursorsAt returns the cursors that lead on and back from the row with an _id.
+func cursorsAt(tb testing.TB, coll *mongo.Collection, q byid.PageQuery, id bson.RawValue) (next, previous string) {
+	q.Limit, q.At = 1, id
 	next = paginate(tb, coll, q, "").Next
 	return next, paginate(tb, coll, q, next).Previous
+}
+
+// BenchmarkPageBesideOr reads the page of BenchmarkPage beside the usual keyset query, which
+// has no cursor to open or seal, and loses rows where values are missing or of mixed types.
+func BenchmarkPageBesideOr(b *testing.B) {
+	const depth = 90_000
+	coll, _ := sortedMillion(b)
+	q := byid.PageQuery{Sort: sortBy("-p.x", "-_id"), Limit: 20, Sealer: sealer(b, "cursor", 1)}
+	from := documentAt(b, coll, q.Sort, depth)
+	next, _ := cursorsAt(b, coll, q, from.Lookup("_id"))
+	want := paginate(b, coll, q, next).Items
+	b.Run("$or", func(b *testing.B) {
+		x, id := from.Lookup("p", "x"), from.Lookup("_id")
+		for b.Loop() {
+			var rows []row
+			after := bson.M{"$or": bson.A{bson.M{"p.x": bson.M{"$lt": x}}, bson.M{"p.x": x, "_id": bson.M{"$lt": id}}}}
+			cursor, err := coll.Find(b.Context(), after, options.Find().SetSort(q.Sort).SetLimit(21))
+			require.NoError(b, err)
+			require.NoError(b, cursor.All(b.Context(), &rows))
+			require.Equal(b, want[19], rows[19])
+		}
+	})
+	b.Run("Paginate", func(b *testing.B) {
+		for b.Loop() {
+			require.Equal(b, want[19], paginate(b, coll, q, next).Items[19])
+		}
+	})
+	b.Run("Relay", func(b *testing.B) {
+		for b.Loop() {
+			require.Equal(b, want[19], relay(b, coll, q, byid.RelayArgs{After: &next}).Edges[19].Node)
+		}
+	})
 }
 
 // BenchmarkPage reads 20 rows at a depth of 90,000, among rows that tie in tens.
@@ -116,7 +147,7 @@ func BenchmarkPage(b *testing.B) {
 		}
 	})
 	paginating := func(q byid.PageQuery) func(*testing.B) {
-		next, _ := cursorsAt(b, coll, q, depth)
+		next, _ := cursorsAt(b, coll, q, documentAt(b, coll, q.Sort, depth).Lookup("_id"))
 		return func(b *testing.B) {
 			for b.Loop() {
 				require.Len(b, paginate(b, coll, q, next).Items, 20)

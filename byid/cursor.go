@@ -32,10 +32,10 @@ func (unsealed) Open(s string) ([]byte, error) { return base64.RawURLEncoding.St
 // A cursor is a place in a list, and a direction.
 //
 // Clients hold cursors across a deployment, so the data's format is fixed, and
-// docs/pages.md describes it. It is the label, the scope, a byte of flags, and the
+// docs/pages.md describes it. It is the label, the digest, a byte of flags, and the
 // key as a BSON document whose fields have no names.
 type cursor struct {
-	key       sortKey // nil for the start of the list
+	key       sortKey // nil for the start of the list, or going backward for its end
 	backward  bool
 	inclusive bool // the item with this very key is wanted too
 }
@@ -47,12 +47,16 @@ const (
 	backwardFlag, inclusiveFlag = 1, 2
 )
 
-// newScope returns a digest of all that gives a key its meaning.
-func (p *pager) newScope() ([]byte, error) {
-	doc, err := bson.Marshal(bson.D{
+// newDigest returns a digest of all that gives a key its meaning.
+func (p *pager) newDigest() ([]byte, error) {
+	list := bson.D{
 		{Key: "db", Value: p.coll.Database().Name()}, {Key: "collection", Value: p.coll.Name()},
 		{Key: "sort", Value: p.order.document()}, {Key: "collation", Value: p.Collation},
-	})
+	}
+	if p.Scope != "" {
+		list = append(list, bson.E{Key: "scope", Value: p.Scope})
+	}
+	doc, err := bson.Marshal(list)
 	sum := sha256.Sum256(doc)
 	return sum[:8], err
 }
@@ -73,7 +77,7 @@ func (p *pager) seal(c cursor) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := p.Sealer.Seal(slices.Concat([]byte(cursorLabel), p.scope, []byte{flags}, key))
+	text, err := p.Sealer.Seal(slices.Concat([]byte(cursorLabel), p.digest, []byte{flags}, key))
 	if len(text) > maxCursorText {
 		return "", fmt.Errorf("an item's values for %q are too long for a cursor of %d bytes", p.order.paths(), maxCursorText)
 	}
@@ -91,13 +95,13 @@ func (p *pager) open(text string) (cursor, error) {
 	data, err := p.Sealer.Open(text)
 	if err != nil {
 		// A sealer that cannot seal either, as for want of keys, is not the client's fault.
-		if _, err := p.Sealer.Seal(p.scope); err != nil {
+		if _, err := p.Sealer.Seal(p.digest); err != nil {
 			return cursor{}, fmt.Errorf("byid: PageQuery.Sealer: %w", err)
 		}
 		return cursor{}, errBadCursor
 	}
 	data, labeled := bytes.CutPrefix(data, []byte(cursorLabel))
-	data, inScope := bytes.CutPrefix(data, p.scope)
+	data, inScope := bytes.CutPrefix(data, p.digest)
 	switch {
 	case labeled && !inScope:
 		return cursor{}, badQueryf("byid: the cursor is for another list, or another order")

@@ -3,6 +3,7 @@ package byid_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
@@ -57,6 +58,7 @@ func TestACursorOpensOnlyWhereItWasMade(t *testing.T) {
 	refused(plainCollection(t), func(*byid.PageQuery) {})
 	refused(coll, func(q *byid.PageQuery) { q.Sort = sortBy("-a") })
 	refused(coll, func(q *byid.PageQuery) { q.Sort = sortBy("b") })
+	refused(coll, func(q *byid.PageQuery) { q.Scope = "status=closed" })
 	refused(coll, func(q *byid.PageQuery) { q.Collation = &options.Collation{Locale: "en"} })
 	refused(coll, func(q *byid.PageQuery) { q.Sealer = sealer(t, "cursor", 2) })
 	refused(coll, func(q *byid.PageQuery) { q.Sealer = sealer(t, "other", 1) })
@@ -77,6 +79,23 @@ func forge(tb testing.TB, header []byte, a any) []byte {
 	key, err := bson.Marshal(bson.D{{Value: a}, {Value: 0}})
 	require.NoError(tb, err)
 	return slices.Concat(header, key)
+}
+
+func TestCursorsAreWrittenInFormatVersion1(t *testing.T) {
+	coll, q := insertRows(t, plainCollection(t), bson.M{"_id": 0, "a": 1}, bson.M{"_id": 1, "a": 1}), byid.PageQuery{Sort: sortBy("a"), Limit: 1, Sealer: byid.Unsealed}
+	list, err := bson.Marshal(bson.D{
+		{Key: "db", Value: coll.Database().Name()}, {Key: "collection", Value: "c"}, {Key: "sort", Value: sortBy("a", "_id")}, {Key: "collation"},
+	})
+	require.NoError(t, err)
+	digest, next := sha256.Sum256(list), paginate(t, coll, q, "").Next
+	for text, rest := range map[string]string{
+		next:                                "00" + "11000000" + "100001000000" + "100000000000" + "00",
+		paginate(t, coll, q, next).Previous: "01" + "11000000" + "100001000000" + "100001000000" + "00",
+	} {
+		data, err := byid.Unsealed.Open(text)
+		require.NoError(t, err)
+		require.Equal(t, "7061676501"+hex.EncodeToString(digest[:8])+rest, hex.EncodeToString(data))
+	}
 }
 
 func TestAForgedCursorIsRefusedOrOnlyComparedWith(t *testing.T) {

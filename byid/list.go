@@ -16,8 +16,8 @@ import (
 
 const maxLimit = 10_000
 
-// ErrBadQuery is matched by the errors of [List] and [Paginate] for what a client
-// got wrong: a limit or a cursor. Their text is fit to show to that client.
+// ErrBadQuery is matched by the errors of [List], [Paginate] and [Relay] for what a
+// client got wrong, such as a limit or a cursor. Their text is fit to show to that client.
 var ErrBadQuery = errors.New("byid: bad query")
 
 type badQueryError struct{ error }
@@ -73,12 +73,15 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 	}
 	// One more than a page shows whether another follows.
 	items = []T{}
-	err = find(ctx, coll, filter, options.Find().SetSort(order.Sort()), q.Limit+1, func(cursor *mongo.Cursor) error {
-		if more = len(items) == q.Limit; more {
-			return nil
-		}
-		return appendDecoded(&items, cursor)
-	})
+	cursor, err := coll.Find(ctx, filter, first(q.Limit+1).SetSort(order.Sort()))
+	if err == nil {
+		err = each(ctx, cursor, func(cursor *mongo.Cursor) error {
+			if more = len(items) == q.Limit; more {
+				return nil
+			}
+			return appendDecoded(&items, cursor)
+		})
+	}
 	if err != nil {
 		return []T{}, false, fmt.Errorf("byid: listing: %w", err)
 	}
@@ -88,12 +91,14 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 	return items, more, nil
 }
 
-// find calls f for each of the first n documents that a query finds, until f fails.
-func find(ctx context.Context, coll *mongo.Collection, filter bson.D, opts *options.FindOptionsBuilder, n int, f func(*mongo.Cursor) error) error {
-	cursor, err := coll.Find(ctx, filter, opts.SetLimit(int64(n)).SetBatchSize(int32(n)))
-	if err != nil {
-		return err
-	}
+// first returns the options to find n documents, in one round trip if they fit. A batch
+// with no room to spare could leave the server's cursor open, and cost another.
+func first(n int) *options.FindOptionsBuilder {
+	return options.Find().SetLimit(int64(n)).SetBatchSize(int32(n + 1))
+}
+
+// each calls f for each of cursor's documents until f fails, and closes cursor.
+func each(ctx context.Context, cursor *mongo.Cursor, f func(*mongo.Cursor) error) (err error) {
 	for err == nil && cursor.Next(ctx) {
 		err = f(cursor)
 	}

@@ -14,10 +14,12 @@ import (
 //
 // What follows the item (a: 5, _id: X) is first the rest of the fives, and then whatever
 // is beyond five. Each of those is a query of its own, which an index serves from one
-// place; joined by $or, it may not. But {$gt: 5} matches only numbers, while a sort goes
-// on to strings, dates and the rest. So "beyond five" is written as what it leaves out:
-// not up to five, and not of a type that sorts before numbers. Whatever that fails to
-// foresee, such as an array, is then met and reported, and not passed in silence.
+// place. Joined by $or it may not, and the server may even merge them out of order.
+//
+// But {$gt: 5} matches only numbers, while a sort goes on to strings, dates and the rest.
+// So "beyond five" is written as what it leaves out: not up to five, and not of a type that
+// sorts before numbers. Whatever that fails to foresee, such as an array, is then met and
+// reported, and not passed in silence.
 
 const maxSortFields = 8
 
@@ -114,14 +116,16 @@ func (o sortOrder) id(key sortKey) bson.RawValue {
 	return key[slices.IndexFunc(o, func(f sortField) bool { return f.path == "_id" })]
 }
 
+// bytesOf returns v in a form that can be a map's key.
+func bytesOf(v bson.RawValue) string { return string(rune(v.Type)) + string(v.Value) }
+
 // beforeRepeat returns how many of keys come before the first whose _id was already met
 // with other values. That is a document that was updated while the page was read, or
 // another row of a view. Ending the page there is right for both.
 func (o sortOrder) beforeRepeat(keys []sortKey) int {
 	met := make(map[string]sortKey, len(keys))
 	for i, key := range keys {
-		id := o.id(key)
-		name := string(rune(id.Type)) + string(id.Value)
+		name := bytesOf(o.id(key))
 		if earlier, ok := met[name]; ok && !slices.EqualFunc(earlier, key, bson.RawValue.Equal) {
 			return i
 		}
@@ -144,6 +148,25 @@ func (o sortOrder) after(key sortKey, inclusive bool) iter.Seq[[]bson.M] {
 			}
 			for _, conditions := range cases {
 				if !yield(append(o.equal(key[:i]), conditions...)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// between is like after, for the items that also precede end, unless that is nil.
+func (o sortOrder) between(key sortKey, inclusive bool, end sortKey) iter.Seq[[]bson.M] {
+	if end == nil {
+		return o.after(key, inclusive)
+	}
+	// Each query has one run from each side, so that an index can bound both of its ends.
+	before := slices.Collect(o.reversed().after(end, false))
+	slices.Reverse(before)
+	return func(yield func([]bson.M) bool) {
+		for lower := range o.after(key, inclusive) {
+			for _, upper := range before {
+				if !yield(slices.Concat(lower, upper)) {
 					return
 				}
 			}

@@ -2,16 +2,11 @@ package byid
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
-
-	"github.com/objectid/objectid/internal/idindex"
 )
 
 // A PageQuery chooses one page of a sorted list.
@@ -34,12 +29,34 @@ type PageQuery struct {
 	// is an *opaque.Codec, or [Unsealed].
 	Sealer Sealer
 
-	// Fields are the only fields to fetch, beside _id and the sort's. Nil is all.
+	// Fields are the paths of the only fields to fetch, beside _id and the sort's. Nil
+	// is all. They are chosen after Stages, and before Join.
 	Fields []string
 
 	// Collation and Hint are as for Find.
 	Collation *options.Collation
 	Hint      any
+
+	// Stages follow Filter, and the list is what they give, such as groups or matches
+	// with a score. Those must have distinct _ids. They may cost the whole list on each
+	// page. For a stage that must be first, such as $geoNear, leave Filter nil.
+	Stages mongo.Pipeline
+
+	// Join is run on the page's items alone, as for a $lookup. It must keep their _ids,
+	// and give at most one result for each. It may drop items, which shortens the page,
+	// but it changes neither the order nor the cursors.
+	Join mongo.Pipeline
+
+	// Scope is any text that names the list, such as its tenant and search terms. A
+	// cursor is refused under any other.
+	Scope string
+
+	// At, if there is no Cursor, begins the page at the item with this _id. It is only
+	// ever compared with. Nil, or a nil pointer, asks for no item.
+	At any
+
+	// Last, if there is no Cursor, asks for the last page.
+	Last bool
 }
 
 // A Page is part of a sorted list. Its cursors are empty at the ends of the list.
@@ -59,16 +76,17 @@ type Page[T any] struct {
 // Only the direction of travel is looked up, so a page that was reached by a cursor
 // always has one for the way back.
 //
-// A bad limit or cursor is [ErrBadQuery]. It is an error of another kind to meet an
-// array on a sort field's path, sort values too long for a cursor of 16 KiB, or two
-// items on either side of a page's edge that tie even on _id.
+// A bad limit or cursor is [ErrBadQuery]. So is an At that is the zero ID, is not in the
+// list, or comes with Last. It is an error of another kind to meet an array on a sort
+// field's path, sort values too long for a cursor of 16 KiB, or two items on either side
+// of a page's edge that tie even on _id.
 func Paginate[T any](ctx context.Context, coll *mongo.Collection, q PageQuery) (Page[T], error) {
 	none := Page[T]{Items: []T{}}
 	p, err := newPager(coll, q)
 	if err != nil {
 		return none, err
 	}
-	from, err := p.open(q.Cursor)
+	from, err := p.start(ctx)
 	if err != nil {
 		return none, err
 	}
@@ -79,125 +97,74 @@ func Paginate[T any](ctx context.Context, coll *mongo.Collection, q PageQuery) (
 	return page, nil
 }
 
-// A pager is a PageQuery that has been checked.
-type pager struct {
-	PageQuery
-	coll       *mongo.Collection
-	order      sortOrder
-	projection bson.M // nil for all fields
-	scope      []byte // ties a cursor to this list and order
-}
-
-func newPager(coll *mongo.Collection, q PageQuery) (p *pager, err error) {
-	p = &pager{PageQuery: q, coll: coll}
-	if coll == nil {
-		return nil, errNilCollection
-	}
-	if q.Sealer == nil {
-		return nil, errors.New("byid: PageQuery.Sealer is nil, want an *opaque.Codec or byid.Unsealed")
-	}
-	if p.Filter, err = idindex.CheckFilter(q.Filter); err != nil {
-		return nil, fmt.Errorf("byid: PageQuery.Filter %w", err)
-	}
-	if p.order, err = newSortOrder(q.Sort); err != nil {
-		return nil, fmt.Errorf("byid: PageQuery.Sort %w", err)
-	}
-	if i := slices.IndexFunc(q.Fields, isBadPath); i >= 0 {
-		return nil, fmt.Errorf("byid: PageQuery.Fields has %q, which is not a field's path", q.Fields[i])
-	}
-	if q.Fields != nil {
-		p.projection = projection(append(p.order.paths(), q.Fields...))
-	}
-	if p.scope, err = p.newScope(); err != nil {
-		return nil, err
-	}
-	return p, checkLimit("PageQuery.Limit", q.Limit)
-}
-
-// projection includes each path that is not inside another, which the server would refuse.
-func projection(paths []string) bson.M {
-	include := bson.M{}
-	for _, path := range paths {
-		if !slices.ContainsFunc(paths, func(outer string) bool { return strings.HasPrefix(path, outer+".") }) {
-			include[path] = 1
-		}
-	}
-	return include
-}
-
-// find calls f for the first n documents, in the given order, that match both
-// conditions and the user's filter.
-func (p *pager) find(ctx context.Context, order sortOrder, conditions []bson.M, n int, f func(*mongo.Cursor) error) error {
-	// As bytes, our values are out of reach of the client's registry.
-	ours, err := bson.Marshal(bson.M{"$and": append(slices.Clip(conditions), bson.M{})})
-	if err != nil {
-		return err
-	}
-	opts := options.Find().SetSort(order.document()).SetCollation(p.Collation)
-	if p.Hint != nil {
-		opts.SetHint(p.Hint)
-	}
-	if p.projection != nil {
-		opts.SetProjection(p.projection)
-	}
-	return find(ctx, p.coll, idindex.And(bson.D{{Key: "$and", Value: bson.Raw(ours).Lookup("$and")}}, p.Filter), opts, n, f)
-}
-
 func readPage[T any](ctx context.Context, p *pager, from cursor) (page Page[T], err error) {
-	order := p.order
-	if from.backward {
-		order = order.reversed()
+	w, err := read[T](ctx, p, from, nil, p.Limit)
+	if err != nil {
+		return page, err
 	}
-	// Read one more than a page, which shows whether another follows.
-	page.Items = []T{}
-	var keys []sortKey
-	for conditions := range order.after(from.key, from.inclusive) {
-		err := p.find(ctx, order, conditions, p.Limit+1-len(keys), func(c *mongo.Cursor) error {
-			key, err := order.keyOf(c.Current)
-			if keys = append(keys, key); err != nil || len(keys) > p.Limit {
-				return err
-			}
-			return appendDecoded(&page.Items, c)
-		})
-		if err != nil {
-			return page, err
-		}
-		if len(keys) > p.Limit {
-			break
-		}
+	hasNext, hasPrevious := w.more, from.key != nil
+	switch {
+	case from.backward:
+		hasNext, hasPrevious = hasPrevious, hasNext
+	case p.Cursor == "" && p.At != nil:
+		hasPrevious, err = p.exists(ctx, cursor{key: from.key, backward: true})
 	}
-	n := min(p.Limit, order.beforeRepeat(keys))
-	page.Items = page.Items[:n]
 
-	if n < len(keys) {
-		if err := p.checkEdge(ctx, keys[n-1], keys[n]); err != nil {
-			return page, err
-		}
-		if page.Next, err = p.seal(cursor{key: keys[n-1], backward: from.backward}); err != nil {
-			return page, err
-		}
+	next, previous := cursor{key: w.last}, cursor{key: w.first, backward: true}
+	if w.first == nil { // the way back from an empty page includes the item that led to it
+		next = cursor{key: from.key, inclusive: true}
+		previous = cursor{key: from.key, inclusive: true, backward: true}
 	}
-	if from.key != nil {
-		back := cursor{key: from.key, backward: !from.backward, inclusive: true}
-		if n > 0 {
-			back.key, back.inclusive = keys[0], false
-		}
-		page.Previous, err = p.seal(back)
+	if hasNext && err == nil {
+		page.Next, err = p.seal(next)
 	}
-	if from.backward {
-		slices.Reverse(page.Items)
-		page.Next, page.Previous = page.Previous, page.Next
+	if hasPrevious && err == nil {
+		page.Previous, err = p.seal(previous)
 	}
+	page.Items = w.items
 	return page, err
 }
 
-// checkEdge fails if a page's last item ties with the next, which a cursor would pass.
-func (p *pager) checkEdge(ctx context.Context, last, next sortKey) error {
-	if a, b := p.order.id(last), p.order.id(next); a.Type == bson.TypeObjectID && !a.Equal(b) {
-		return nil
+// start returns the place at which p's page begins.
+func (p *pager) start(ctx context.Context) (cursor, error) {
+	switch {
+	case p.At != nil && p.Last:
+		return cursor{}, badQueryf("byid: PageQuery.At and PageQuery.Last are both set, want at most one")
+	case p.Cursor != "":
+		return p.open(p.Cursor)
+	case p.At == nil:
+		return cursor{backward: p.Last}, nil
+	case !canBeID(p.At):
+		return cursor{}, errNoItem
 	}
-	// Only the server knows which other values are equal, such as 1 and 1.0, or "a" and "A".
-	return p.find(ctx, p.order, append(p.order.equal(last), p.order.equal(next)...), 1, func(*mongo.Cursor) error {
-		return fmt.Errorf("two items at the page's edge are equal in all of %q, so no cursor can fall between them", p.order.paths())
+	from := cursor{inclusive: true}
+	item := query{match: bson.D{{Key: "_id", Value: bson.M{"$eq": p.At}}}, limit: 1}
+	err := p.find(ctx, item, func(c *mongo.Cursor) (err error) {
+		from.key, err = p.order.keyOf(c.Current)
+		return err
 	})
+	if err != nil {
+		return from, fmt.Errorf("byid: finding PageQuery.At: %w", err)
+	}
+	if from.key == nil {
+		return from, errNoItem
+	}
+	return from, nil
+}
+
+var errNoItem = badQueryf("byid: the list has no item with that ID")
+
+// canBeID reports whether v is an _id that the server can compare with, that fits in a
+// cursor, and that is not the zero ID.
+func canBeID(v any) bool {
+	doc, err := bson.Marshal(bson.D{{Value: v}})
+	if err != nil || len(doc) > maxCursorText {
+		return false
+	}
+	values, ok := readValues(doc, maxDepth)
+	if !ok {
+		return false
+	}
+	id, isObjectID := values[0].ObjectIDOK()
+	return values[0].Type != bson.TypeUndefined && !(isObjectID && id.IsZero())
 }

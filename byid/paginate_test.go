@@ -2,11 +2,7 @@ package byid_test
 
 import (
 	"context"
-	"flag"
-	"fmt"
-	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -18,11 +14,8 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/servertest"
 	"github.com/objectid/objectid/opaque"
 )
-
-var seeds = flag.Uint64("seeds", 18, "how many random lists to walk")
 
 // A row is a document that is known by its number.
 type row struct{ N int }
@@ -81,94 +74,6 @@ func rowsOf(pages []byid.Page[row]) (rows []row) {
 		rows = append(rows, page.Items...)
 	}
 	return rows
-}
-
-func decimal(s string) bson.Decimal128 {
-	d, _ := bson.ParseDecimal128(s)
-	return d
-}
-
-// everyType holds the least value of each type but array, and some others.
-var everyType = []any{
-	bson.MinKey{}, bson.Undefined{}, nil, math.NaN(), decimal("NaN"), math.Inf(-1), decimal("-Inf"), int64(math.MinInt64), -0.5, 0, 1, 1.0,
-	decimal("1.00"), int64(1<<53 + 1), float64(1 << 53), math.Inf(1), "", "a", "A", "b", "$a", "é", "10", "9", bson.Symbol("ab"),
-	bson.D{}, bson.D{{Key: "k", Value: "a"}}, bson.D{{Key: "k", Value: "A"}}, bson.D{{Key: "k", Value: bson.A{1}}}, bson.D{{Key: "k", Value: bson.M{"$ne": 1}}},
-	bson.Binary{}, bson.Binary{Subtype: 0x80}, bson.Binary{Data: []byte{1}}, bson.ObjectID{}, bson.ObjectID{9}, false, true,
-	bson.DateTime(math.MinInt64), bson.DateTime(-1), bson.DateTime(math.MaxInt64), bson.Timestamp{}, bson.Timestamp{T: math.MaxUint32, I: 1},
-	bson.Regex{}, bson.Regex{Pattern: "."}, bson.Regex{Pattern: ".", Options: "i"}, bson.DBPointer{DB: "a"}, bson.DBPointer{DB: "a", Pointer: bson.ObjectID{1}},
-	bson.JavaScript(""), bson.JavaScript("f"), bson.CodeWithScope{Scope: bson.D{}}, bson.CodeWithScope{Code: "f", Scope: bson.M{"a": 1}}, bson.MaxKey{},
-}
-
-// randomRows returns documents whose fields are missing, or take a few or all of everyType.
-func randomRows(rng *rand.Rand, n int, values []any) []bson.M {
-	docs := make([]bson.M, n)
-	for i := range docs {
-		docs[i] = bson.M{"_id": objectid.ID{1, byte(rng.Uint32()), byte(i)}, "p": bson.M{}, "shop": i % 4}
-		if rng.IntN(3) == 0 {
-			docs[i]["_id"] = []any{i, float64(i) + 0.5, fmt.Sprint("id", i), bson.M{"k": i}, bson.DateTime(i)}[rng.IntN(5)]
-		}
-	}
-	docs[0]["_id"], docs[1]["_id"], docs[2]["_id"], docs[4]["_id"] = nil, bson.MaxKey{}, objectid.ID{}, bson.MinKey{}
-	for _, field := range []string{"a", "b", "x", "y"} {
-		some := slices.Clone(values)
-		rng.Shuffle(len(some), func(i, j int) { some[i], some[j] = some[j], some[i] })
-		some = append(some[:[]int{1, 4, len(some)}[rng.IntN(3)]], nil)
-		for _, doc := range docs {
-			if field == "x" || field == "y" {
-				doc = doc["p"].(bson.M)
-			}
-			if rng.IntN(8) > 0 {
-				doc[field] = some[rng.IntN(len(some))]
-			}
-		}
-	}
-	docs[5]["p"], docs[6]["p"] = 7, nil
-	return docs
-}
-
-func TestPaginateGivesTheServersOwnOrder(t *testing.T) {
-	t.Parallel()
-	for seed := range *seeds {
-		rng, coll := rand.New(rand.NewPCG(seed, 1)), plainCollection(t)
-		if seed%6 == 5 {
-			coll = servertest.Sharded(t, "c", "n")
-		}
-		q, values := byid.PageQuery{Limit: 1 + rng.IntN(9), Sealer: byid.Unsealed, Filter: bson.M{}}, everyType
-		if rng.IntN(3) == 0 {
-			q.Collation = &options.Collation{Locale: "en", Strength: 2, NumericOrdering: true}
-			values = slices.DeleteFunc(slices.Clone(values), func(v any) bool { _, ok := v.(bson.Symbol); return ok }) // the server refuses it
-		}
-		if rng.IntN(3) == 0 {
-			q.Filter = bson.M{"$or": bson.A{bson.M{"shop": bson.M{"$lt": 2}}, bson.M{"a": nil}}}
-		}
-		if rng.IntN(3) == 0 {
-			q.Fields = []string{"n", "p.x.k"}
-		}
-		insertRows(t, coll, randomRows(rng, 90, values)...)
-		for _, i := range rng.Perm(5)[:1+rng.IntN(3)] {
-			q.Sort = append(q.Sort, bson.E{Key: []string{"a", "b", "p.x", "p.y", "_id"}[i], Value: 1 - 2*rng.IntN(2)})
-		}
-		sort := q.Sort
-		if !slices.ContainsFunc(sort, func(e bson.E) bool { return e.Key == "_id" }) {
-			sort = append(slices.Clone(sort), bson.E{Key: "_id", Value: sort[len(sort)-1].Value})
-		}
-		if rng.IntN(2) == 0 && len(sort) > 1 {
-			addIndex(t, coll, sort, []*options.Collation{q.Collation, q.Collation, nil}[rng.IntN(3)])
-		}
-
-		var want []row
-		cursor, err := coll.Find(t.Context(), q.Filter, options.Find().SetSort(sort).SetCollation(q.Collation))
-		require.NoError(t, err)
-		require.NoError(t, cursor.All(t.Context(), &want))
-		pages, err := walk(t, coll, q)
-		require.NoError(t, err, "seed %d", seed)
-		require.Equal(t, want, rowsOf(pages), "seed %d: %v", seed, sort)
-		require.Len(t, pages, (len(want)+q.Limit-1)/q.Limit)
-		require.Empty(t, pages[0].Previous)
-		for i := len(pages) - 1; i > 0; i-- {
-			require.Equal(t, pages[i-1], paginate(t, coll, q, pages[i].Previous), "seed %d: %v", seed, sort)
-		}
-	}
 }
 
 func TestAWalkMeetsAnArrayAndNamesItsField(t *testing.T) {
@@ -260,7 +165,7 @@ func TestNoPageHoldsADocumentTwice(t *testing.T) {
 		}
 	}}
 	q.Limit, q.Cursor = 10, first.Next
-	pages, err := walk(t, servertest.Connect(t, servertest.MongoURI(t), options.Client().SetMonitor(monitor)).Database(coll.Database().Name()).Collection("c"), q)
+	pages, err := walk(t, through(t, coll, options.Client().SetMonitor(monitor)), q)
 	require.NoError(t, err)
 	require.Equal(t, [][]row{{{1}, {2}}, {{1}, {3}}}, [][]row{pages[0].Items, pages[1].Items})
 }

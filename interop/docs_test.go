@@ -38,7 +38,7 @@ func readAll(t *testing.T, pattern string) string {
 
 func TestGoRecipesInTheDocsAreTheTestedCode(t *testing.T) {
 	unindent := func(code string) string { return strings.Join(strings.Fields(code), " ") }
-	tests := unindent(readAll(t, "*_test.go") + readAll(t, "testdata/gqlgen/shop/*.go"))
+	tests := unindent(readAll(t, "*_test.go") + readAll(t, "testdata/gqlgen/*.go") + readAll(t, "testdata/gqlgen/shop/*.go"))
 	for _, recipe := range recipes(t, "go") {
 		require.True(t, strings.Contains(tests, unindent(recipe)), "no test in interop/ holds this code:\n%s", recipe)
 	}

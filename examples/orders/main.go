@@ -23,6 +23,8 @@ import (
 	"syscall"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/objectid/objectid/internal/devserver"
 	"github.com/objectid/objectid/mongov2"
 )
@@ -61,6 +63,11 @@ func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, drop()) }()
+
+	stock := []bson.M{{"_id": "teapot", "shelf": "A1"}, {"_id": "cup", "shelf": "B2"}}
+	if _, err := db.Collection("stock").InsertMany(ctx, stock); err != nil {
+		return err
+	}
 
 	demoOnly := addr == ""
 	if demoOnly {

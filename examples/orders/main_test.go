@@ -34,6 +34,7 @@ func TestDemo(t *testing.T) {
 	require.NoError(t, run(t.Context(), "", &out, &log))
 	require.Regexp(t, `200 \{"orders":\[\{"id":"ord_\w{22}","item":"teapot"`, out.String())
 	require.Regexp(t, `200 \{"orders":\[\{"id":"ord_\w{22}","item":"cup","quantity":3\}\],"previous":`, out.String())
+	require.Regexp(t, `"item":"cup","quantity":3,"shelf":"B2"\},\{"id":"ord_\w{22}","item":"kettle","quantity":2\}`, out.String())
 	require.Regexp(t, `msg="order created" id=ord_\w{22} request_id=[0-9a-f]{24}`, log.String())
 	require.Contains(t, log.String(), "a key was made for this run")
 	require.NotRegexp(t, `[0-9a-f]{24}`, out.String())
@@ -68,7 +69,7 @@ func TestPagesCoverTheRange(t *testing.T) {
 	for day := range 10 {
 		id, err := objectid.NewAt(time.Date(2024, 3, 1+day, 0, 0, 0, 0, time.UTC))
 		require.NoError(t, err)
-		all = append(all, order{orderID(id), "cup", day + 1})
+		all = append(all, order{ID: orderID(id), Item: "cup", Quantity: day + 1})
 	}
 	_, err := coll.InsertMany(t.Context(), all)
 	require.NoError(t, err)
@@ -118,6 +119,7 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 		{"POST", "/orders", `{"quantity":` + strings.Repeat("9", 60_000) + `}`, "cannot unmarshal number"},
 		{"POST", "/orders", `{"item":"cup"}`, "quantity: "},
 		{"POST", "/orders", `{"quantity":1}`, "item: "},
+		{"POST", "/orders", `{"shelf":"A1"}`, "shelf: "},
 		{"POST", "/orders", `{"id":123456789012}`, "want a JSON string"},
 		{"POST", "/orders", `{"id":"` + typed.New[order]().String() + `"}`, "id: the service"},
 		{"POST", "/orders", strings.Repeat(" ", maxBody+1), "too large"},

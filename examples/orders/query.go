@@ -23,6 +23,12 @@ var sorts = map[string]bson.D{
 	"-item": {{Key: "item", Value: -1}}, "-quantity": {{Key: "quantity", Value: -1}},
 }
 
+// withShelf adds to each order of a page the shelf on which its item lies.
+var withShelf = mongo.Pipeline{
+	{{Key: "$lookup", Value: bson.M{"from": "stock", "localField": "item", "foreignField": "_id", "as": "shelf"}}},
+	{{Key: "$set", Value: bson.M{"shelf": bson.M{"$first": "$shelf.shelf"}}}},
+}
+
 // badf returns an error that matches byid.ErrBadQuery. The %.0w wraps that without printing it.
 func badf(format string, args ...any) error {
 	return fmt.Errorf("%.0w%w", byid.ErrBadQuery, fmt.Errorf(format, args...))
@@ -55,7 +61,9 @@ func listOrders(ctx context.Context, orders *mongo.Collection, query string) (pa
 		return page{}, badf("sort: want item, -item, quantity or -quantity, and no order")
 	}
 	p, err := byid.Paginate[order](ctx, orders, byid.PageQuery{
-		Filter: bson.M{"_id": objectid.Between(from, to)}, Sort: sorts[sort], Cursor: cmp.Or(after, before), Limit: limit, Sealer: cursors,
+		Filter: bson.M{"_id": objectid.Between(from, to)}, Sort: sorts[sort], Join: withShelf,
+		Cursor: cmp.Or(after, before), Limit: limit, Sealer: cursors,
+		Scope: fmt.Sprint(from.UTC(), to.UTC()),
 	})
 	return page{p.Items, p.Previous, p.Next}, err
 }

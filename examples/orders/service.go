@@ -44,6 +44,7 @@ type order struct {
 	ID       orderID `bson:"_id" json:"id"`
 	Item     string  `bson:"item" json:"item"`
 	Quantity int     `bson:"quantity" json:"quantity"`
+	Shelf    string  `bson:"shelf,omitempty" json:"shelf,omitzero"` // only in a sorted list, which joins it from the stock
 }
 
 // A page is part of the list of orders.
@@ -115,6 +116,8 @@ func readOrder(body io.Reader) (o order, err error) {
 		return o, fmt.Errorf("body: %.200s", err.Error()) // it can quote the whole body
 	case !o.ID.IsZero():
 		return o, errors.New("id: the service assigns it")
+	case o.Shelf != "":
+		return o, errors.New("shelf: the service looks it up")
 	case o.Item == "":
 		return o, errors.New("item: missing")
 	case o.Quantity < 1:

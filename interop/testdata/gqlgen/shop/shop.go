@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid"
 	"github.com/objectid/objectid/opaque"
 	"github.com/objectid/objectid/typed"
 )
@@ -32,7 +33,7 @@ func (o Order) TextID() string { return o.ID.String() }
 func (u User) TextID() string  { return u.ID.String() }
 
 type Order struct {
-	ID    OrderID
+	ID    OrderID `bson:"_id"`
 	By    User
 	Payer UserID
 	Note  NoteID
@@ -40,3 +41,9 @@ type Order struct {
 }
 
 type User struct{ ID UserID }
+
+type (
+	OrderConnection = byid.Connection[Order]
+	OrderEdge       = byid.Edge[Order]
+	PageInfo        = byid.PageInfo
+)
