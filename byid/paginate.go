@@ -166,5 +166,6 @@ func canBeID(v any) bool {
 		return false
 	}
 	id, isObjectID := values[0].ObjectIDOK()
-	return values[0].Type != bson.TypeUndefined && !(isObjectID && id.IsZero())
+	isZero := isObjectID && id.IsZero()
+	return !isZero && values[0].Type != bson.TypeUndefined
 }

@@ -41,21 +41,23 @@ func TestSlowABackfillBesideABusyApplication(t *testing.T) {
 	}
 }
 
+// Whether the server aborts such a batch is up to its eviction. TestAborts forces those errors.
 func TestSlowABatchThatOutgrowsTheCacheFinishes(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
+	defer cancel()
 	const n = 1100
 	for _, size := range []int{40 << 10, 200 << 10} {
 		server := servertest.Private(t, devserver.StartMongod) // with a cache of 256 MB
 		coll, padding := servertest.Connect(t, devserver.MongoURI(server.Addr)).Database("shop").Collection("orders"), strings.Repeat("x", size)
 		insert(t, coll, n, func(i int) bson.M { return bson.M{"_id": idOf(i), "n": 0, "padding": padding} })
 		calls, start := 0, time.Now()
-		_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(ctx context.Context, batch bson.D) error {
+		_, err := job.Run(ctx, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(ctx context.Context, batch bson.D) error {
 			calls++
 			rewrite := bson.M{"n": bson.M{"$add": bson.A{"$n", 1}}, "padding": bson.M{"$toUpper": "$padding"}}
 			_, err := coll.UpdateMany(ctx, batch, bson.A{bson.M{"$set": rewrite}})
 			return err
 		})
 		require.NoError(t, err)
-		require.True(t, calls > 2 || size < 100<<10, "no batch was aborted")
 		t.Logf("documents of %d bytes took %d calls and %v", size, calls, time.Since(start))
 		require.Equal(t, map[int]int{1: n}, tally(t, coll))
 	}
