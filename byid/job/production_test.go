@@ -175,6 +175,18 @@ func TestSlowAChunkThatMovesDuringATransactionIsNotMissed(t *testing.T) {
 	require.Equal(t, map[int]int{1: 100}, tally(t, coll))
 }
 
+func TestSlowARenameThroughMongosJustBeforeABatchMissesNothing(t *testing.T) {
+	coll, spec := fill(t, servertest.Sharded(t, "orders", "_id"), 10, 1), job.Spec{Name: "j", Transaction: true}
+	_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+		rename(t, coll, "renamed")
+		return increment(coll)(ctx, batch)
+	})
+	require.ErrorContains(t, err, "dropped or renamed")
+	renamed := coll.Database().Collection("renamed")
+	mustRun(t, renamed, objectid.All(), spec)
+	require.Equal(t, map[int]int{1: 10}, tally(t, renamed))
+}
+
 func command(t *testing.T, dir string, argv ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
@@ -209,9 +221,12 @@ func TestSlowTheFirstReleaseAndThisOneTakeAJobFromEachOther(t *testing.T) {
 	command(t, ".", "go", "build", "-trimpath", "-o", filepath.Join(bin, "new"), source)
 
 	const n = 600
-	coll := newOrders(t, n)
+	// The first release leaves a dead owner's transaction open, so the server is a private one.
+	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)
+	client := servertest.Connect(t, uri)
+	coll := fill(t, client.Database("shop").Collection("orders"), n, 3)
 	start := func(version, ending string) {
-		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, version), servertest.MongoURI(t), coll.Database().Name(), ending)
+		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, version), uri, coll.Database().Name(), ending)
 		out, _ := cmd.CombinedOutput()
 		require.Equal(t, ending+"\n", string(out))
 	}
@@ -219,7 +234,7 @@ func TestSlowTheFirstReleaseAndThisOneTakeAJobFromEachOther(t *testing.T) {
 		start([]string{"old", "new"}[i%2], ending)
 		require.Equal(t, map[int]int{1: 20 * (i + 1), 0: n - 20*(i+1)}, tally(t, coll))
 	}
-	coll = copyTo(t, coll, servertest.Database(t))
+	coll = copyTo(t, coll, client.Database("copy"))
 	start("new", "fail")
 	start("old", "finish")
 	start("new", "finish")

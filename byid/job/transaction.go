@@ -71,13 +71,11 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 	}
 	defer w.abandon(ending, session)
 	inside := mongo.NewSessionContext(ctx, session)
+	if err := w.begin(inside); err != nil {
+		return err
+	}
 	// The check cannot be part of the transaction. Nor can it follow the writes: if they
 	// fill the server's cache, it waits for the transaction, which waits for it.
-	if w.uuid != "" { // a transaction cannot read every view
-		if err := w.lock(inside); err != nil {
-			return err
-		}
-	}
 	if err := w.checkCollection(ctx); err != nil {
 		return err
 	}
@@ -90,10 +88,19 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 	return retry(ending, mayHaveCommitted, func() error { return session.CommitTransaction(ending) })
 }
 
-// lock begins ctx's transaction on the server, with a read of nothing. That keeps the
-// collection from being dropped or renamed until the transaction ends.
-func (j *job) lock(ctx context.Context) error {
-	_, err := j.index.Coll.Find(ctx, bson.M{"_id": objectid.Range{}})
+// begin starts ctx's transaction on the server, so that a later drop or rename of the
+// collection cannot pass unnoticed. On a replica set, a read of the collection locks it.
+// Through mongos that would hold up chunk moves, and a rename aborts the transaction
+// whatever it has read. A view has no UUID, and a transaction cannot read every view.
+func (t *term) begin(ctx context.Context) error {
+	if t.mongos || t.uuid == "" {
+		return readNothing(ctx, t.State)
+	}
+	return readNothing(ctx, t.index.Coll)
+}
+
+func readNothing(ctx context.Context, coll *mongo.Collection) error {
+	_, err := coll.Find(ctx, bson.M{"_id": objectid.Range{}})
 	return err
 }
 
@@ -104,7 +111,7 @@ func (j *job) lock(ctx context.Context) error {
 // has to pass.
 func (j *job) abandon(ctx context.Context, session *mongo.Session) {
 	if session.AbortTransaction(ctx) == nil && session.StartTransaction(j.transactionOptions()) == nil {
-		_ = j.lock(mongo.NewSessionContext(ctx, session))
+		_ = readNothing(mongo.NewSessionContext(ctx, session), j.index.Coll)
 		_ = session.AbortTransaction(ctx)
 	}
 }
