@@ -3,10 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
-	"go/ast"
-	"go/parser"
 	"go/token"
-	"go/types"
 	"io"
 	"os"
 	"slices"
@@ -17,12 +14,12 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/load"
 )
 
-// checkLeanly runs the checks as multichecker would, in a fraction of its memory. That
-// keeps the syntax of every dependency, though the checks need it only for packages that
-// use IDs. It returns false if args ask for more than a choice of checks, such as -fix or
-// the protocol of go vet.
+// checkLeanly runs the checks as multichecker would, in a fraction of its memory. It
+// returns false if args ask for more than a choice of checks, such as -fix or the protocol
+// of go vet.
 func checkLeanly(args []string) (status int, ok bool) {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -43,82 +40,42 @@ func checkLeanly(args []string) (status int, ok bool) {
 		return !on && (named || only)
 	})
 
-	roots, err := load(flags.Args())
-	if err == nil && packages.PrintErrors(roots) > 0 {
-		return 1, true
-	}
-	var graph *checker.Graph
-	if err == nil {
-		graph, err = checker.Analyze(analyzers, roots, nil)
-	}
-	if err == nil {
-		err = graph.PrintText(os.Stderr, -1)
-	}
+	status, err := analyze(analyzers, flags.Args())
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "objectidvet:", err)
 		return 1, true
 	}
-	for _, action := range graph.Roots {
-		if action.Err != nil {
-			return 1, true
-		} else if len(action.Diagnostics) > 0 {
-			status = 3
-		}
-	}
 	return status, true
 }
 
-// load returns the matching packages and their tests, with types. Of their dependencies,
-// only those that may use IDs have syntax too.
-func load(patterns []string) ([]*packages.Package, error) {
-	roots, err := packages.Load(&packages.Config{Tests: true, Mode: packages.LoadImports | packages.NeedDeps | packages.NeedTypesSizes | packages.NeedModule}, patterns...)
-	if err == nil && len(roots) == 0 {
-		err = fmt.Errorf("%s matched no packages", strings.Join(patterns, " "))
+// analyze prints the reports on the matching packages and their tests, and returns the exit
+// status. A package that does not compile has its errors printed, and the rest are checked.
+func analyze(analyzers []*analysis.Analyzer, patterns []string) (status int, err error) {
+	listed, err := packages.Load(&packages.Config{Tests: true, Mode: load.Mode | packages.NeedCompiledGoFiles}, patterns...)
+	if err != nil {
+		return 0, err
 	}
-	fset, usesIDs := token.NewFileSet(), map[*packages.Package]bool{}
-	packages.Visit(roots, nil, func(pkg *packages.Package) {
-		usesIDs[pkg] = check.DeclaresID(pkg.PkgPath)
-		for _, imported := range pkg.Imports {
-			usesIDs[pkg] = usesIDs[pkg] || usesIDs[imported]
-		}
-		typeCheck(fset, pkg, usesIDs[pkg] || slices.Contains(roots, pkg))
-	})
-	return roots, err
-}
-
-// typeCheck fills in pkg, whose imports have been done. Unless whole is set, it skips the
-// functions' bodies, keeps no syntax, and leaves pkg's faults to the compiler.
-func typeCheck(fset *token.FileSet, pkg *packages.Package, whole bool) {
-	pkg.Fset, pkg.Types, pkg.TypesInfo = fset, types.Unsafe, new(types.Info)
-	if pkg.PkgPath == "unsafe" {
-		return
+	if len(listed) == 0 {
+		return 0, fmt.Errorf("%s matched no packages", strings.Join(patterns, " "))
 	}
-	fail := func(err error) {
-		if whole {
-			pkg.Errors = append(pkg.Errors, packages.Error{Msg: err.Error()})
+	loader := load.Checker{Fset: token.NewFileSet(), Own: func(pkg *packages.Package) bool {
+		isRoot := slices.ContainsFunc(listed, func(root *packages.Package) bool { return root.ID == pkg.ID })
+		return isRoot || pkg.Module != nil && pkg.Module.Main
+	}}
+	roots := loader.Check(listed, nil)
+	failed := packages.PrintErrors(roots) > 0
+	graph, err := checker.Analyze(analyzers, slices.DeleteFunc(roots, func(pkg *packages.Package) bool { return pkg.IllTyped }), nil)
+	if err != nil {
+		return 0, err
+	}
+	for _, action := range graph.Roots {
+		failed = failed || action.Err != nil
+		if len(action.Diagnostics) > 0 {
+			status = 3
 		}
 	}
-	var files []*ast.File
-	for _, path := range pkg.CompiledGoFiles {
-		file, err := parser.ParseFile(fset, path, nil, parser.ParseComments|parser.SkipObjectResolution)
-		if err != nil {
-			fail(err)
-			continue
-		}
-		files = append(files, file)
+	if failed {
+		status = 1
 	}
-	if whole {
-		pkg.Syntax, pkg.TypesInfo = files, check.NewInfo()
-	}
-	config := types.Config{Importer: importsOf{pkg}, Sizes: pkg.TypesSizes, IgnoreFuncBodies: !whole, Error: fail}
-	pkg.Types, _ = config.Check(pkg.PkgPath, fset, files, pkg.TypesInfo) // fail has the errors
-}
-
-type importsOf struct{ pkg *packages.Package }
-
-func (im importsOf) Import(path string) (*types.Package, error) {
-	if imported := im.pkg.Imports[path]; imported != nil && imported.Types != nil {
-		return imported.Types, nil
-	}
-	return nil, fmt.Errorf("no package %s", path)
+	return status, graph.PrintText(os.Stderr, -1)
 }

@@ -4,7 +4,7 @@
 // Most checks ask where a value came from. They share these parts:
 //
 //   - flow.go indexes a package's assignments and calls, once for all checks.
-//   - reach.go says, by go/cfg, which assignments a use of a variable can see.
+//   - reach.go says, by ctrlflow, which assignments a use of a variable can see.
 //   - trace.go follows a part of a value back through those, and through literals
 //     and calls. path.go says how a part is named, as in {"_id", "$in", 0}.
 //   - sent.go finds the filters and documents that go to the database, and
@@ -24,6 +24,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // Analyzers returns every check.
@@ -64,7 +66,7 @@ func importMongoV1(file *ast.File) []analysis.TextEdit {
 	if first, ok := file.Decls[0].(*ast.GenDecl); ok && first.Tok == token.IMPORT {
 		after = first.End()
 	}
-	return []analysis.TextEdit{insert(after, fmt.Sprintf("\n\nimport _ %q", mongoV1Path))}
+	return []analysis.TextEdit{insert(after, fmt.Sprintf("\n\nimport _ %q", gotype.MongoV1))}
 }
 
 // importName returns the name under which the code at pos sees a package, or "".

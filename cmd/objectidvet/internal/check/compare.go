@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // comparers lists, by package, the functions that compare two values with their types.
@@ -28,7 +30,7 @@ var comparers = map[string][]string{
 
 var testifyComparers = []string{
 	"Equal", "NotEqual", "Exactly", "IsType", "ElementsMatch", "Contains", "NotContains", "Subset", "NotSubset", "ObjectsAreEqual",
-	"EqualValues", "NotEqualValues", "EqualExportedValues",
+	"EqualValues", "NotEqualValues", "EqualExportedValues", "Same", "NotSame",
 }
 
 const gomegaPath = "github.com/onsi/gomega"
@@ -46,8 +48,8 @@ type Comparison struct {
 // Compared returns the comparison that the call at c makes, if it makes one.
 func Compared(info *types.Info, c inspector.Cursor) (Comparison, bool) {
 	call := c.Node().(*ast.CallExpr)
-	fn := callee(info, call)
-	names := comparers[pathOf(fn)]
+	fn := gotype.Callee(info, call)
+	names := comparers[gotype.PathOf(fn)]
 	if names == nil || !slices.Contains(names, fn.Name()) && !slices.Contains(names, strings.TrimSuffix(fn.Name(), "f")) {
 		return Comparison{}, false
 	}
@@ -57,7 +59,7 @@ func Compared(info *types.Info, c inspector.Cursor) (Comparison, bool) {
 		args = args[1:]
 	case fn.Name() == "So" && len(args) > 2: // So(x, ShouldEqual, y)
 		args = []ast.Expr{args[0], args[2]}
-	case pathOf(fn) == gomegaPath: // Expect(x).To(Equal(y))
+	case gotype.PathOf(fn) == gomegaPath: // Expect(x).To(Equal(y))
 		for outer := range c.Enclosing((*ast.CallExpr)(nil)) {
 			if expect, ok := receiver(outer.Node().(*ast.CallExpr)).(*ast.CallExpr); ok && len(expect.Args) > 0 {
 				args = append([]ast.Expr{expect.Args[0]}, args...)

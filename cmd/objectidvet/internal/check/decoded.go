@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var decodedCheck = &analysis.Analyzer{
@@ -83,7 +85,7 @@ func checkDecoded(pass *analysis.Pass) (any, error) {
 func (d *decodedChecker) mapsObjectIDs() bool {
 	const bsonObjectID = "7"
 	for fn, calls := range d.callers {
-		if inDriver(pathOf(fn)) && fn.Name() == "RegisterTypeMapEntry" &&
+		if gotype.InDriver(gotype.PathOf(fn)) && fn.Name() == "RegisterTypeMapEntry" &&
 			slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return stepOf(d.info, call.Args[0]) == bsonObjectID }) {
 			return true
 		}
@@ -126,12 +128,12 @@ func (d *decodedChecker) assertion(c inspector.Cursor, n *ast.TypeAssertExpr) {
 	}
 	cure := "use objectid." + convert + "(" + subject + ")"
 	var fix []analysis.TextEdit
-	if name := importName(d.pass, n.Pos(), rootPath); name != "" && isNamed(want, rootPath, "ID") {
+	if name := importName(d.pass, n.Pos(), gotype.Root); name != "" && gotype.IsNamed(want, gotype.Root, "ID") {
 		fix = []analysis.TextEdit{insert(n.Pos(), name+"."+convert+"("), replace(n.X.End(), n.End(), ")")}
 	}
-	if !isOurID(deref(want)) {
+	if !gotype.IsOurID(gotype.Deref(want)) {
 		cure = "convert each element with objectid.As, or decode into a typed field"
-	} else if !isNamed(want, rootPath, "ID") {
+	} else if !gotype.IsNamed(want, gotype.Root, "ID") {
 		cure += " and convert its result"
 	}
 	reportFix(d.pass, n, fix, "the driver decoded %s, so it never holds %s: %s", subject, typeName(d.pass.Pkg, want), cure)
@@ -166,7 +168,7 @@ func (d *decodedChecker) comparison(c inspector.Cursor, at ast.Node, x, y ast.Ex
 // arguments checks a call to a function of another package that asserts our type.
 func (d *decodedChecker) arguments(call *ast.CallExpr) {
 	var fact expectations
-	fn := callee(d.info, call)
+	fn := gotype.Callee(d.info, call)
 	if fn == nil || fn.Pkg() == d.pass.Pkg || !d.pass.ImportObjectFact(fn, &fact) {
 		return
 	}
@@ -181,7 +183,7 @@ func (d *decodedChecker) arguments(call *ast.CallExpr) {
 
 // searchesKeys reports whether c looks among a map's keys, which no driver decodes to an ObjectID.
 func (d *decodedChecker) searchesKeys(c Comparison) bool {
-	_, isMap := underlying(d.info.TypeOf(c.X)).(*types.Map)
+	_, isMap := gotype.Underlying(d.info.TypeOf(c.X)).(*types.Map)
 	return isMap && (strings.Contains(c.Func.Name(), "Contains") || c.Func.Name() == "HaveKey")
 }
 
@@ -189,10 +191,10 @@ func (d *decodedChecker) searchesKeys(c Comparison) bool {
 // the type want, also tries it as the type that the driver gives instead.
 func (d *decodedChecker) handlesDriverType(c inspector.Cursor, subject ast.Expr, want types.Type) bool {
 	driverName := "A"
-	if isOurID(deref(want)) {
+	if gotype.IsOurID(gotype.Deref(want)) {
 		driverName = "ObjectID"
 	}
-	isDrivers := func(e ast.Expr) bool { return isDriverType(d.info.TypeOf(e), driverName) }
+	isDrivers := func(e ast.Expr) bool { return gotype.IsDriverType(d.info.TypeOf(e), driverName) }
 	isSubject := func(e ast.Expr) bool {
 		// Within a type switch, the subject may go by the name that the switch declares.
 		v, p := variable(d.info, e)
@@ -209,8 +211,8 @@ func (d *decodedChecker) handlesDriverType(c inspector.Cursor, subject ast.Expr,
 				return true
 			}
 		case *ast.CallExpr:
-			fn := callee(d.info, n)
-			if pathOf(fn) == rootPath && slices.Contains([]string{"As", "From", "MustFrom"}, fn.Name()) && isSubject(n.Args[0]) {
+			fn := gotype.Callee(d.info, n)
+			if gotype.PathOf(fn) == gotype.Root && slices.Contains([]string{"As", "From", "MustFrom"}, fn.Name()) && isSubject(n.Args[0]) {
 				return true
 			}
 		}
@@ -221,16 +223,16 @@ func (d *decodedChecker) handlesDriverType(c inspector.Cursor, subject ast.Expr,
 // comparesDriverType reports whether the condition or the switch at c also
 // compares got with a value of the driver's type.
 func (d *decodedChecker) comparesDriverType(c inspector.Cursor, got ast.Expr) bool {
-	isDriverID := func(e ast.Expr) bool { return isDriverType(d.info.TypeOf(e), "ObjectID") }
+	isDrivers := func(e ast.Expr) bool { return gotype.IsDriverID(d.info.TypeOf(e)) }
 	if s, ok := c.Node().(*ast.SwitchStmt); ok {
-		return slices.ContainsFunc(CaseValues(s.Body), isDriverID)
+		return slices.ContainsFunc(CaseValues(s.Body), isDrivers)
 	}
 	condition := c.Node()
 	for outer := range c.Enclosing((*ast.BinaryExpr)(nil)) {
 		condition = outer.Node()
 	}
 	for n := range ast.Preorder(condition) {
-		if b, ok := n.(*ast.BinaryExpr); ok && (d.same(b.X, got) && isDriverID(b.Y) || d.same(b.Y, got) && isDriverID(b.X)) {
+		if b, ok := n.(*ast.BinaryExpr); ok && (d.same(b.X, got) && isDrivers(b.Y) || d.same(b.Y, got) && isDrivers(b.X)) {
 			return true
 		}
 	}
@@ -253,17 +255,19 @@ func CaseValues(body *ast.BlockStmt) (values []ast.Expr) {
 }
 
 // isOurIDOrList reports whether t is one of our IDs, or pointers, lists or maps of one.
-func isOurIDOrList(t types.Type) bool { return endsIn(t, isOurID) }
+func isOurIDOrList(t types.Type) bool { return endsIn(t, gotype.IsOurID) }
 
 // isUntyped reports whether t leaves the type of its values to the driver, as
 // any, bson.M and []bson.D do.
 func isUntyped(t types.Type) bool {
-	return endsIn(t, func(t types.Type) bool { return isInterface(t) && !isNamed(t, "", "error") || isDriverType(t, "E") })
+	return endsIn(t, func(t types.Type) bool {
+		return gotype.IsInterface(t) && !gotype.IsNamed(t, "", "error") || gotype.IsDriverType(t, "E")
+	})
 }
 
 // endsIn reports whether match accepts t, its element type, or theirs in turn.
 func endsIn(t types.Type, match func(types.Type) bool) bool {
-	for depth := 0; t != nil && depth < maxPathLen; depth, t = depth+1, elem(t) {
+	for depth := 0; t != nil && depth < maxPathLen; depth, t = depth+1, gotype.Elem(t) {
 		if match(t) {
 			return true
 		}

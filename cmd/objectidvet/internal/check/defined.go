@@ -8,6 +8,8 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/inspect"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var definedCheck = &analysis.Analyzer{
@@ -38,16 +40,16 @@ func checkDefined(pass *analysis.Pass) (any, error) {
 		}
 		const binary = "%s has none of the methods of %s, so it is stored as binary: "
 		switch source := pass.TypesInfo.TypeOf(spec.Type); {
-		case isNamed(source, rootPath, "Binary") && !hasOwnMethod(t, "Value"):
+		case gotype.IsNamed(source, gotype.Root, "Binary") && !hasOwnMethod(t, "Value"):
 			reportFix(pass, spec, alias, "%s loses the SQL methods of %s, so it is written as hex: write type %[1]s = %[2]s", name, from)
 		case hasOwnMethod(t, "MarshalBSONValue") || hasOwnMethod(t, "MarshalBSON"):
-		case isNamed(source, rootPath, "ID"):
+		case gotype.IsNamed(source, gotype.Root, "ID"):
 			reportFix(pass, spec, alias, binary+"write type %[1]s struct{ %[2]s }, or type %[1]s = %[2]s", name, from)
-		case isNamed(source, typedPath, "ID"):
+		case gotype.IsNamed(source, gotype.Typed, "ID"):
 			reportFix(pass, spec, alias, binary+"write type %[1]s = %[2]s", name, from)
-		case isNamed(source, rootPath, "Range"):
+		case gotype.IsNamed(source, gotype.Root, "Range"):
 			reportFix(pass, spec, alias, "%s has none of the methods of %s, so in a filter it is {}: write type %[1]s = %[2]s", name, from)
-		case isDriverType(source, "ObjectID") && !pass.ResultOf[flowAnalyzer].(*flow).registersEncoder():
+		case gotype.IsDriverID(source) && !pass.ResultOf[flowAnalyzer].(*flow).registersEncoder():
 			reportFix(pass, spec, alias, "the driver knows only %[2]s itself, so %[1]s is stored as binary: write type %[1]s = %[2]s", name, from)
 		}
 	}

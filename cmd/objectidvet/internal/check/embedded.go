@@ -9,6 +9,8 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/inspect"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var embeddedCheck = &analysis.Analyzer{
@@ -37,7 +39,7 @@ func checkEmbedded(pass *analysis.Pass) (any, error) {
 		switch {
 		case !field.Embedded():
 			continue
-		case isOurID(deref(t)):
+		case gotype.IsOurID(gotype.Deref(t)):
 			encoder = "MarshalBSONValue"
 		case isRange(t) && !field.isInline(): // inlinerange reports the others
 			encoder = "MarshalBSON"

@@ -11,8 +11,11 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 	"golang.org/x/tools/go/analysis/passes/inspect"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // flowAnalyzer works on syntax rather than on SSA form, because it has facts and
@@ -20,7 +23,7 @@ import (
 var flowAnalyzer = &analysis.Analyzer{
 	Name:       "flow",
 	Doc:        "index the assignments and calls of a package, so that values can be traced",
-	Requires:   []*analysis.Analyzer{inspect.Analyzer, linksAnalyzer},
+	Requires:   []*analysis.Analyzer{inspect.Analyzer, ctrlflow.Analyzer, linksAnalyzer},
 	FactTypes:  []analysis.Fact{new(summary)},
 	ResultType: reflect.TypeFor[*flow](),
 	Run:        buildFlow,
@@ -32,8 +35,8 @@ var flowAnalyzer = &analysis.Analyzer{
 type flow struct {
 	info      *types.Info
 	root      inspector.Cursor
-	bodies    []*body             // in source order
-	models    []*ast.CompositeLit // of the drivers' write models
+	bodies    []*body   // in source order
+	fields    []sending // the values that are set in a write model or a query
 	calls     []inspector.Cursor
 	writes    map[*types.Var][]*write // in source order
 	params    map[*types.Var]param
@@ -83,15 +86,15 @@ func buildFlow(pass *analysis.Pass) (any, error) {
 		callers:   map[*types.Func][]*ast.CallExpr{},
 		summaries: map[*types.Func]summary{},
 	}
-	if pass.ResultOf[linksAnalyzer].(importLinks).all()&linksIDs == 0 || inDriver(pass.Pkg.Path()) {
+	if pass.ResultOf[linksAnalyzer].(importLinks).all()&linksIDs == 0 || gotype.InDriver(pass.Pkg.Path()) {
 		return f, nil
 	}
 	for c := range f.root.Preorder() {
-		f.index(c)
+		f.index(c, pass.ResultOf[ctrlflow.Analyzer].(*ctrlflow.CFGs))
 	}
 	for fn := range f.callers {
 		var s summary
-		if inDriver(pathOf(fn)) {
+		if gotype.InDriver(gotype.PathOf(fn)) {
 			f.summaries[fn] = driverSummary(fn)
 		} else if fn.Pkg() != pass.Pkg && pass.ImportObjectFact(fn, &s) {
 			f.summaries[fn] = s
@@ -111,29 +114,27 @@ func buildFlow(pass *analysis.Pass) (any, error) {
 	return f, nil
 }
 
-func (f *flow) index(c inspector.Cursor) {
+func (f *flow) index(c inspector.Cursor, graphs *ctrlflow.CFGs) {
 	switch n := c.Node().(type) {
 	case *ast.FuncDecl:
 		if fn, ok := f.info.Defs[n.Name].(*types.Func); ok && n.Body != nil {
-			f.bodies = append(f.bodies, newBody(f.info, n.Body))
+			f.bodies = append(f.bodies, newBody(n.Body, graphs.FuncDecl(n)))
 			f.funcs, f.decls[fn] = append(f.funcs, fn), n
 			for i := range fn.Signature().Params().Len() {
 				f.params[fn.Signature().Params().At(i)] = param{fn, i}
 			}
 		}
 	case *ast.FuncLit:
-		f.bodies = append(f.bodies, newBody(f.info, n.Body))
-	case *ast.CompositeLit:
-		if isWriteModel(f.info.TypeOf(n)) {
-			f.models = append(f.models, n)
-		}
+		f.bodies = append(f.bodies, newBody(n.Body, graphs.FuncLit(n)))
+	case *ast.KeyValueExpr:
+		f.setField(n.Key, n.Value)
 	case *ast.ReturnStmt:
 		if decl, ok := enclosing(c, (*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)).(*ast.FuncDecl); ok {
 			fn, _ := f.info.Defs[decl.Name].(*types.Func)
 			f.returns[fn] = append(f.returns[fn], n)
 		}
 	case *ast.CallExpr:
-		if fn := callee(f.info, n); fn != nil {
+		if fn := gotype.Callee(f.info, n); fn != nil {
 			f.calls, f.callers[fn] = append(f.calls, c), append(f.callers[fn], n)
 		}
 	case *ast.AssignStmt:
@@ -143,6 +144,9 @@ func (f *flow) index(c inspector.Cursor) {
 		}
 		for i, lhs := range n.Lhs {
 			f.store(lhs, f.assignment(c, n.Rhs, i))
+			if sel, ok := lhs.(*ast.SelectorExpr); ok && len(n.Lhs) == len(n.Rhs) {
+				f.setField(sel.Sel, n.Rhs[i])
+			}
 		}
 	case *ast.ValueSpec:
 		for i, name := range n.Names {
@@ -183,7 +187,7 @@ func (f *flow) store(target ast.Expr, w write) {
 		f.add(v, w)
 		// If v refers to a part of another variable, that one changes too.
 		first := f.writes[v][0]
-		isReference := isInterface(v.Type()) || elem(v.Type()) != nil
+		isReference := gotype.IsInterface(v.Type()) || gotype.Elem(v.Type()) != nil
 		if !isReference || len(first.path) > 0 || len(w.path) == 0 && !w.decoded {
 			return
 		}
@@ -218,7 +222,7 @@ func (f *flow) addCallWrites() {
 					}
 				}
 			}
-			s := f.paramSummary(callee(f.info, call))
+			s := f.paramSummary(gotype.Callee(f.info, call))
 			apply(s.Fills, write{at: c, pos: call.End(), decoded: true})
 			apply(s.Edits, write{at: c, pos: call.End(), path: path{someStep}})
 		}
@@ -260,7 +264,7 @@ func driverSummary(fn *types.Func) summary {
 		return summary{Results: []int{0}}
 	}
 	decodes := name == "Decode" || name == "All" || strings.HasPrefix(name, "Unmarshal")
-	if last := params.Len() - 1; decodes && last >= 0 && isInterface(params.At(last).Type()) {
+	if last := params.Len() - 1; decodes && last >= 0 && gotype.IsInterface(params.At(last).Type()) {
 		return summary{Fills: []int{last}}
 	}
 	return summary{}

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/inspect"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var hexFilterCheck = &analysis.Analyzer{
@@ -40,7 +42,7 @@ func checkHexFilters(pass *analysis.Pass) (any, error) {
 	// Only its name can tell that a function builds filters for other packages.
 	for _, fn := range f.funcs {
 		for _, ret := range f.returns[fn] {
-			if strings.Contains(fn.Name(), "Filter") && len(ret.Results) > 0 && isDriverType(f.info.TypeOf(ret.Results[0]), "M", "D") {
+			if strings.Contains(fn.Name(), "Filter") && len(ret.Results) > 0 && gotype.IsDriverType(f.info.TypeOf(ret.Results[0]), "M", "D") {
 				sent = append(sent, sending{value: ret.Results[0], param: "filter"})
 			}
 		}
@@ -76,7 +78,7 @@ func checkHexFilters(pass *analysis.Pass) (any, error) {
 		for i, call := range mistakes {
 			id := receiver(call)
 			// Code that declares a string _id commonly fills it from the driver's generator.
-			if stored || slices.Index(mistakes, call) < i || key == "_id" && stringIDs && !isOurID(deref(f.info.TypeOf(id))) {
+			if stored || slices.Index(mistakes, call) < i || key == "_id" && stringIDs && !gotype.IsOurID(gotype.Deref(f.info.TypeOf(id))) {
 				continue
 			}
 			var fix []analysis.TextEdit
@@ -99,11 +101,11 @@ func idKeys(pass *analysis.Pass) (keys []string, stringIDs bool) {
 		s, _ := t.Underlying().(*types.Struct)
 		for i := 0; s != nil && i < s.NumFields(); i++ {
 			key, field := fieldKey(s, i), s.Field(i).Type()
-			if name, _ := bsonTag(s.Tag(i)); endsIn(field, isEitherID) {
+			if name, _ := bsonTag(s.Tag(i)); endsIn(field, gotype.IsEitherID) {
 				tagged[key] = tagged[key] || name == key
 			} else if own || name == key {
 				other[key] = true
-				stringIDs = stringIDs || key == "_id" && types.Identical(deref(field).Underlying(), types.Typ[types.String])
+				stringIDs = stringIDs || key == "_id" && types.Identical(gotype.Deref(field).Underlying(), types.Typ[types.String])
 			}
 		}
 	}
@@ -112,7 +114,7 @@ func idKeys(pass *analysis.Pass) (keys []string, stringIDs bool) {
 	}
 	for _, pkg := range pass.Pkg.Imports() {
 		for _, name := range pkg.Scope().Names() {
-			if t, ok := pkg.Scope().Lookup(name).(*types.TypeName); ok && t.Exported() && !inDriver(pkg.Path()) {
+			if t, ok := pkg.Scope().Lookup(name).(*types.TypeName); ok && t.Exported() && !gotype.InDriver(pkg.Path()) {
 				look(t.Type(), false)
 			}
 		}
@@ -171,7 +173,7 @@ func (v *idValues) exists(p path) (found bool) {
 
 func (v *idValues) collect(p path) {
 	t := tracer{flow: v.flow, onExpr: func(e ast.Expr, p path) bool {
-		if isEitherID(deref(typeAt(v.valueType(e), p))) {
+		if gotype.IsEitherID(gotype.Deref(typeAt(v.valueType(e), p))) {
 			v.hasObjectID = true
 			return false
 		}
@@ -185,7 +187,7 @@ func (v *idValues) collect(p path) {
 }
 
 func (f *flow) isIDText(call *ast.CallExpr) bool {
-	fn := callee(f.info, call)
+	fn := gotype.Callee(f.info, call)
 	return fn != nil && (fn.Name() == "Hex" || fn.Name() == "String") && len(call.Args) == 0 &&
-		isEitherID(deref(f.info.TypeOf(receiver(call))))
+		gotype.IsEitherID(gotype.Deref(f.info.TypeOf(receiver(call))))
 }

@@ -5,6 +5,8 @@ import (
 	"reflect"
 
 	"golang.org/x/tools/go/analysis"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // linksAnalyzer needs facts because go vet shows a tool only those indirect
@@ -56,13 +58,13 @@ func findLinks(pass *analysis.Pass) (any, error) {
 	}
 	own := result.all()
 	switch pass.Pkg.Path() {
-	case rootPath, typedPath:
+	case gotype.Root, gotype.Typed:
 		own |= linksObjectID
-	case mongoV1Path:
+	case gotype.MongoV1:
 		own |= linksMongoV1
-	case v1Path + "/bson":
+	case gotype.V1 + "/bson":
 		own |= linksV1
-	case v2Path + "/bson":
+	case gotype.BSONV2:
 		own |= linksV2
 	case "github.com/gin-gonic/gin/binding", "github.com/labstack/echo/v4":
 		own |= linksBinder

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var mongoV1Check = &analysis.Analyzer{
@@ -33,7 +35,7 @@ func checkMongoV1(pass *analysis.Pass) (any, error) {
 	entry := pass.Pkg.Scope().Lookup("main")
 	for _, file := range pass.Files {
 		if user != "" && entry != nil && encloses(file, entry.Pos()) {
-			reportFix(pass, file.Name, importMongoV1(file), "package %s uses IDs with driver v1, which cannot write or read them in this program: add import _ %q", user, mongoV1Path)
+			reportFix(pass, file.Name, importMongoV1(file), "package %s uses IDs with driver v1, which cannot write or read them in this program: add import _ %q", user, gotype.MongoV1)
 		}
 	}
 	return nil, nil

@@ -5,6 +5,8 @@ import (
 	"go/types"
 
 	"golang.org/x/tools/go/analysis"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var otherDriverCheck = &analysis.Analyzer{
@@ -32,18 +34,18 @@ func checkOtherDriver(pass *analysis.Pass) (any, error) {
 	}
 	reported := map[ast.Expr]bool{}
 	for _, s := range f.sent() {
-		if !inDriver(s.to) {
+		if !gotype.InDriver(s.to) {
 			continue
 		}
-		home, other := v1Path+"/bson/primitive", v2Path+"/bson"
-		if inV2(s.to) {
+		home, other := gotype.Primitive, gotype.BSONV2
+		if !gotype.InV1(s.to) {
 			home, other = other, home
 		}
-		isOthers := func(t types.Type) bool { return isNamed(t, other, "ObjectID") }
+		isOthers := func(t types.Type) bool { return gotype.IsNamed(t, other, "ObjectID") }
 		t := tracer{flow: f, onExpr: func(e ast.Expr, p path) bool {
 			typ := typeAt(f.valueType(e), p)
 			if !holds(typ, isOthers) {
-				return holds(typ, isInterface)
+				return holds(typ, gotype.IsInterface)
 			}
 			if !reported[e] {
 				reported[e] = true

@@ -7,6 +7,8 @@ import (
 	"go/types"
 	"slices"
 	"strconv"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // A path leads from a value to a part of it. Each step is a map key, a field's
@@ -83,7 +85,7 @@ func container(info *types.Info, e ast.Expr) (ast.Expr, path) {
 		if info.Types[e.Fun].IsType() {
 			return e.Args[0], nil
 		}
-		if fn := callee(info, e); inDriver(pathOf(fn)) && fn.Name() == "Map" { // v1's bson.D.Map
+		if fn := gotype.Callee(info, e); gotype.InDriver(gotype.PathOf(fn)) && fn.Name() == "Map" { // v1's bson.D.Map
 			return receiver(e), nil
 		}
 	case *ast.SelectorExpr:
@@ -92,16 +94,16 @@ func container(info *types.Info, e ast.Expr) (ast.Expr, path) {
 			return e.Sel, nil // a name in another package
 		}
 		if sel.Kind() == types.FieldVal {
-			return e.X, fieldPath(sel)
+			return e.X, fieldPath(sel.Recv(), sel.Index())
 		}
 	}
 	return nil, nil
 }
 
-func fieldPath(sel *types.Selection) (p path) {
-	t := sel.Recv()
-	for _, i := range sel.Index() {
-		s, ok := deref(t).Underlying().(*types.Struct)
+// fieldPath returns the path to a field of t, which index may find through embedded ones.
+func fieldPath(t types.Type, index []int) (p path) {
+	for _, i := range index {
+		s, ok := gotype.Deref(t).Underlying().(*types.Struct)
 		if !ok {
 			return path{someStep}
 		}
@@ -128,8 +130,8 @@ func variable(info *types.Info, e ast.Expr) (*types.Var, path) {
 // typeAt returns the static type at the end of p, or that of the first
 // interface on the way. It returns nil if t has no such part.
 func typeAt(t types.Type, p path) types.Type {
-	for ; len(p) > 0 && !p.isEvery() && t != nil && !isInterface(t); p = p[1:] {
-		switch u := deref(t).Underlying().(type) {
+	for ; len(p) > 0 && !p.isEvery() && t != nil && !gotype.IsInterface(t); p = p[1:] {
+		switch u := gotype.Deref(t).Underlying().(type) {
 		case *types.Tuple:
 			i, err := strconv.Atoi(p[0])
 			if err != nil || i >= u.Len() {
@@ -146,8 +148,8 @@ func typeAt(t types.Type, p path) types.Type {
 		case *types.Map:
 			t = u.Elem()
 		default:
-			if t = elem(u); !isIndex(p[0]) {
-				if !isDriverType(t, "E") {
+			if t = gotype.Elem(u); !isIndex(p[0]) {
+				if !gotype.IsDriverType(t, "E") {
 					return nil
 				}
 				t = typeAt(t, path{"value"})

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/cfg"
-	"golang.org/x/tools/go/types/typeutil"
 )
 
 // A body is the control flow of one function or function literal.
@@ -18,12 +17,8 @@ type body struct {
 	preds  map[*cfg.Block][]*cfg.Block
 }
 
-func newBody(info *types.Info, block *ast.BlockStmt) *body {
-	mayReturn := func(call *ast.CallExpr) bool {
-		fn := typeutil.Callee(info, call)
-		return fn == nil || !slices.Contains([]string{"", "os", "log", "runtime", "testing"}, pathOf(fn)) || !slices.Contains(stoppers, fn.Name())
-	}
-	b := &body{block, cfg.New(block, mayReturn).Blocks, map[*cfg.Block][]*cfg.Block{}}
+func newBody(block *ast.BlockStmt, graph *cfg.CFG) *body {
+	b := &body{block, graph.Blocks, map[*cfg.Block][]*cfg.Block{}}
 	for _, from := range b.blocks {
 		for _, to := range from.Succs {
 			if from.Live {
@@ -33,9 +28,6 @@ func newBody(info *types.Info, block *ast.BlockStmt) *body {
 	}
 	return b
 }
-
-// stoppers are the standard functions that never return.
-var stoppers = []string{"panic", "Exit", "Goexit", "Fatal", "Fatalf", "Fatalln", "Panic", "Panicf", "Panicln", "FailNow", "Skip", "Skipf", "SkipNow"}
 
 // runs reports whether block runs the code that ends at pos or holds it. A loop's or
 // a case's variables are set where its body begins.

@@ -5,58 +5,67 @@ import (
 	"go/types"
 	"slices"
 	"strings"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // A sending is a value on its way to the database.
 type sending struct {
 	value ast.Expr
-	param string // what it is for: one of sentParams
+	param string // what it is for: one of sentParams, or "id"
 	to    string // the path of the package that takes it
 }
 
 // sentParams are the names that the drivers, and most code that wraps them, give to
 // the parameters and fields for such values.
-var sentParams = []string{"filter", "pipeline", "id", "document", "documents", "replacement", "update"}
+var sentParams = []string{"filter", "pipeline", "document", "documents", "replacement", "update"}
 
-// sent returns the values that the package gives to a driver's function or write model,
-// and the driver's documents that it gives to any other function under such a name.
+// sent returns the values that the package gives to a driver's function, a write model or
+// a query, and the driver's documents that it gives to any other function under such a name.
 func (f *flow) sent() (all []sending) {
 	for _, c := range f.calls {
 		call := c.Node().(*ast.CallExpr)
-		fn := callee(f.info, call)
+		fn := gotype.Callee(f.info, call)
 		for i := range fn.Signature().Params().Len() {
 			arg, name := argument(f.info, call, i), fn.Signature().Params().At(i).Name()
-			if inDriver(pathOf(fn)) && fn.Name() == "SetDocument" {
+			if gotype.InDriver(gotype.PathOf(fn)) && fn.Name() == "SetDocument" {
 				name = "document"
 			}
-			if arg != nil && slices.Contains(sentParams, name) && (name != "id" || strings.HasSuffix(fn.Name(), "ByID")) &&
-				(inDriver(pathOf(fn)) || isDriverType(f.info.TypeOf(arg), "M", "D", "Pipeline")) {
-				all = append(all, sending{arg, name, pathOf(fn)})
+			isSent := slices.Contains(sentParams, name) || name == "id" && strings.HasSuffix(fn.Name(), "ByID")
+			if arg != nil && isSent && (gotype.InDriver(gotype.PathOf(fn)) || gotype.IsDriverType(f.info.TypeOf(arg), "M", "D", "Pipeline")) {
+				all = append(all, sending{arg, name, gotype.PathOf(fn)})
 			}
 		}
 	}
-	for _, lit := range f.models {
-		path, _ := nameOf(deref(f.info.TypeOf(lit)))
-		for _, element := range lit.Elts {
-			if pair, ok := element.(*ast.KeyValueExpr); ok {
-				if name := strings.ToLower(types.ExprString(pair.Key)); slices.Contains(sentParams, name) {
-					all = append(all, sending{pair.Value, name, path})
-				}
-			}
-		}
-	}
-	return all
+	return append(all, f.fields...)
 }
 
-func isWriteModel(t types.Type) bool {
-	path, name := nameOf(deref(t))
-	return inDriver(path) && strings.HasSuffix(name, "Model")
+// setField records value if the field that it is put in goes to the database, as here:
+//
+//	mongo.DeleteOneModel{Filter: value}
+//	spec.Filter = value // of a job.Spec, a byid.Query or a byid.PageQuery
+func (f *flow) setField(key, value ast.Expr) {
+	name, _ := key.(*ast.Ident)
+	field, ok := f.info.Uses[name].(*types.Var)
+	if !ok || !field.IsField() {
+		return
+	}
+	param, to := strings.ToLower(field.Name()), gotype.PathOf(field)
+	if gotype.Within(to, gotype.Root+"/byid") {
+		to = gotype.V2 + "/mongo"
+		if param == "stages" || param == "join" {
+			param = "pipeline"
+		}
+	}
+	if gotype.InDriver(to) && strings.HasSuffix(to, "/mongo") && slices.Contains(sentParams, param) {
+		f.fields = append(f.fields, sending{value, param, to})
+	}
 }
 
 // registersEncoder reports whether the package gives some type an encoder of its own.
 func (f *flow) registersEncoder() bool {
 	for fn := range f.callers {
-		if inDriver(pathOf(fn)) && fn.Name() == "RegisterTypeEncoder" {
+		if gotype.InDriver(gotype.PathOf(fn)) && fn.Name() == "RegisterTypeEncoder" {
 			return true
 		}
 	}
@@ -72,10 +81,10 @@ func (f *flow) fillsInterface(e ast.Expr) bool {
 	}
 	switch parent := c.Parent().Node().(type) {
 	case *ast.CompositeLit:
-		t := deref(f.info.TypeOf(parent))
-		return isInterface(elem(t)) || isDriverType(t, "E")
+		t := gotype.Deref(f.info.TypeOf(parent))
+		return gotype.IsInterface(gotype.Elem(t)) || gotype.IsDriverType(t, "E")
 	case *ast.CallExpr:
-		return inDriver(pathOf(callee(f.info, parent))) && callee(f.info, parent).Name() == "UpdateByID"
+		return gotype.InDriver(gotype.PathOf(gotype.Callee(f.info, parent))) && gotype.Callee(f.info, parent).Name() == "UpdateByID"
 	}
 	return false
 }

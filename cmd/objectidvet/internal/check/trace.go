@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // These limits end a trace through recursive code. What lies past them is not reported.
@@ -96,7 +98,7 @@ func (t *tracer) decoded(p path) {
 // driver made. A result that the code builds itself, as a mock does, is not one.
 func (f *flow) isResultID(e ast.Expr) bool {
 	sel, ok := e.(*ast.SelectorExpr)
-	if !ok || !inDriver(pathOf(f.info.Uses[sel.Sel])) {
+	if !ok || !gotype.InDriver(gotype.PathOf(f.info.Uses[sel.Sel])) {
 		return false
 	}
 	switch sel.Sel.Name {
@@ -114,7 +116,7 @@ func (f *flow) isResultID(e ast.Expr) bool {
 			}
 			// A function may return a literal on one branch and the driver's result on another.
 			_, isCall := e.(*ast.CallExpr)
-			return !isCall && (len(p) == 0 || !holds(f.info.TypeOf(e), isInterface))
+			return !isCall && (len(p) == 0 || !holds(f.info.TypeOf(e), gotype.IsInterface))
 		},
 	}
 	t.trace(sel.X, nil)
@@ -124,32 +126,42 @@ func (f *flow) isResultID(e ast.Expr) bool {
 // variable follows the writes to v that a use of its part p at pos may see.
 func (t *tracer) variable(v *types.Var, use token.Pos, p path, calls stack) {
 	writes, fromOutside := t.reaching(v, use, p)
-	// Code that converts decoded values does so under a condition or in a loop. So a write
-	// that may convert is taken to replace those before it, even if it might not run.
-	replaced := map[*write]bool{}
-	for _, w := range writes {
+	for _, w := range slices.Clone(writes) {
 		if overlaps(w.path, p) && t.mayConvert(w) && sameFunction(w, use) {
-			earlier, _ := t.reaching(v, w.pos-1, p)
-			for _, e := range earlier {
-				replaced[e] = replaced[e] || e.pos < w.pos && sameFunction(e, use)
-			}
-			fromOutside = false
+			writes, fromOutside = t.withoutEarlier(writes, v, w, p), false
 		}
 	}
 	for _, w := range writes {
-		if rest, ok := inside(w.path, p); ok && !replaced[w] {
+		if rest, ok := inside(w.path, p); ok {
 			if w.decoded {
 				t.decoded(rest)
 			}
 			t.expr(w.from, w.fromPath.then(rest...), calls)
 		}
 	}
-	from, ok := t.params[v]
-	if !ok || !fromOutside {
-		return
+	if from, ok := t.params[v]; ok && fromOutside {
+		t.arguments(from, p, calls)
 	}
+}
+
+// withoutEarlier drops the writes that come before w in its function. Code converts decoded
+// values under a condition or in a loop, so w is taken to replace them though it may not run:
+//
+//	cursor.Decode(&doc)
+//	if id, ok := objectid.As(doc["_id"]); ok {
+//		doc["_id"] = id // w
+//	}
+func (f *flow) withoutEarlier(writes []*write, v *types.Var, w *write, p path) []*write {
+	earlier, _ := f.reaching(v, w.pos-1, p)
+	return slices.DeleteFunc(writes, func(e *write) bool {
+		return slices.Contains(earlier, e) && e.pos < w.pos && sameFunction(e, w.at.Node().Pos())
+	})
+}
+
+// arguments follows the part p of a parameter to what the calls give for it.
+func (t *tracer) arguments(from param, p path, calls stack) {
 	if call := calls.top(); call != nil {
-		if callee(t.info, call) == from.fn {
+		if gotype.Callee(t.info, call) == from.fn {
 			t.expr(argument(t.info, call, from.index), p, calls[:len(calls)-1])
 		}
 	} else if t.onParam == nil || t.onParam(from, p) {
@@ -190,7 +202,7 @@ func (f *flow) mayConvert(w *write) bool {
 	}
 	t := typeAt(f.info.TypeOf(w.from), w.fromPath)
 	_, isCall := ast.Unparen(w.from).(*ast.CallExpr)
-	return holds(t, isOurID) || isCall && isInterface(t)
+	return holds(t, gotype.IsOurID) || isCall && gotype.IsInterface(t)
 }
 
 // sameFunction reports whether w and pos are in one function declaration.
@@ -203,25 +215,28 @@ func (t *tracer) literal(lit *ast.CompositeLit, p path, calls stack) {
 	if len(p) == 0 {
 		return
 	}
-	litType := underlying(deref(t.info.TypeOf(lit)))
+	litType := gotype.Deref(t.info.TypeOf(lit))
+	_, isStruct := gotype.Underlying(litType).(*types.Struct)
 	for i, value := range lit.Elts {
 		var key ast.Expr
 		if pair, ok := value.(*ast.KeyValueExpr); ok {
 			key, value = pair.Key, pair.Value
 		}
-		step := strconv.Itoa(i)
-		if s, ok := litType.(*types.Struct); ok {
-			if name, ok := key.(*ast.Ident); ok {
-				i = slices.IndexFunc(slices.Collect(s.Fields()), func(f *types.Var) bool { return f.Name() == name.Name })
-			}
-			if i < 0 {
-				continue // a promoted field
-			}
-			step = fieldKey(s, i)
-		} else if key != nil {
-			step = stepOf(t.info, key)
+		steps := path{strconv.Itoa(i)}
+		switch {
+		case isStruct && key == nil:
+			steps = fieldPath(litType, []int{i})
+		case isStruct: // From Go 1.27 on, the key may name a field of an embedded struct.
+			field := t.info.Uses[key.(*ast.Ident)]
+			_, index, _ := types.LookupFieldOrMethod(litType, true, field.Pkg(), field.Name())
+			steps = fieldPath(litType, index)
+		case key != nil:
+			steps = path{stepOf(t.info, key)}
 		}
-		t.element(value, step, p, calls)
+		last := len(steps) - 1
+		if rest, ok := inside(steps[:last], p); ok && len(rest) > 0 {
+			t.element(value, steps[last], rest, calls)
+		}
 	}
 }
 
@@ -229,7 +244,7 @@ func (t *tracer) literal(lit *ast.CompositeLit, p path, calls stack) {
 func (t *tracer) element(e ast.Expr, step string, p path, calls stack) {
 	if finds(p[0], step) {
 		t.expr(e, p.rest(), calls)
-	} else if isIndex(step) && isDriverType(t.info.TypeOf(e), "E") && t.hasKey(e, p[0], calls) {
+	} else if isIndex(step) && gotype.IsDriverType(t.info.TypeOf(e), "E") && t.hasKey(e, p[0], calls) {
 		t.expr(e, path{"value"}.then(p.rest()...), calls)
 	}
 }
@@ -256,7 +271,7 @@ func (t *tracer) call(call *ast.CallExpr, p path, calls stack) {
 		}
 		return
 	}
-	fn, index := callee(t.info, call), 0
+	fn, index := gotype.Callee(t.info, call), 0
 	if _, ok := t.info.TypeOf(call).(*types.Tuple); ok {
 		if len(p) == 0 {
 			return
@@ -307,7 +322,7 @@ func (f *flow) decodedTracer(found *bool) *tracer {
 				return false // a type that decodes itself may put anything in its fields
 			}
 			namesPart := slices.ContainsFunc(p, func(step string) bool { return step != someStep })
-			return namesPart || isUntyped(t) || endsIn(t, isTypeParam)
+			return namesPart || isUntyped(t) || endsIn(t, gotype.IsTypeParam)
 		},
 	}
 }
@@ -320,8 +335,8 @@ func (f *flow) idTracer(found *bool) *tracer {
 		onParam: func(param, path) bool { return false },
 		onExpr: func(e ast.Expr, p path) bool {
 			t := typeAt(f.valueType(e), p)
-			*found = *found || holds(t, isOurID)
-			return !*found && holds(t, isInterface)
+			*found = *found || holds(t, gotype.IsOurID)
+			return !*found && holds(t, gotype.IsInterface)
 		},
 	}
 }

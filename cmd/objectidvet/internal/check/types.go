@@ -4,96 +4,12 @@ import (
 	"go/ast"
 	"go/types"
 	"reflect"
-	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/types/typeutil"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
-const (
-	rootPath    = "github.com/objectid/objectid"
-	typedPath   = rootPath + "/typed"
-	mongoV1Path = rootPath + "/mongov1"
-
-	v1Path = "go.mongodb.org/mongo-driver"
-	v2Path = v1Path + "/v2"
-)
-
-// pathOf returns the import path of the package that declares obj, or "".
-func pathOf(obj types.Object) string {
-	if fn, ok := obj.(*types.Func); ok && fn == nil {
-		return "" // what callee returns for a call of a function value
-	}
-	if obj == nil || obj.Pkg() == nil {
-		return ""
-	}
-	return obj.Pkg().Path()
-}
-
-func inDriver(path string) bool { return strings.HasPrefix(path, v1Path+"/") }
-func inV2(path string) bool     { return strings.HasPrefix(path, v2Path+"/") }
-func inV1(path string) bool     { return inDriver(path) && !inV2(path) }
-func isOurs(path string) bool   { return path == rootPath || path == typedPath }
-
-// DeclaresID reports whether the package with this path declares an ID type. A package
-// that depends on no such package has nothing for the checks to look at.
-func DeclaresID(path string) bool {
-	return isOurs(path) || path == v1Path+"/bson/primitive" || path == v2Path+"/bson"
-}
-
-// NewInfo returns an Info that records all that the checks and package migrate ask of one.
-func NewInfo() *types.Info {
-	return &types.Info{
-		Types:      map[ast.Expr]types.TypeAndValue{},
-		Defs:       map[*ast.Ident]types.Object{},
-		Uses:       map[*ast.Ident]types.Object{},
-		Implicits:  map[ast.Node]types.Object{},
-		Instances:  map[*ast.Ident]types.Instance{},
-		Scopes:     map[ast.Node]*types.Scope{},
-		Selections: map[*ast.SelectorExpr]*types.Selection{},
-	}
-}
-
-// nameOf returns the package path and the name of a defined type, looking
-// through aliases. For any other type both are empty.
-func nameOf(t types.Type) (path, name string) {
-	if named, ok := types.Unalias(t).(*types.Named); ok {
-		return pathOf(named.Obj()), named.Obj().Name()
-	}
-	return "", ""
-}
-
-func isNamed(t types.Type, path, name string) bool {
-	p, n := nameOf(t)
-	return p == path && n == name
-}
-
-func isDriverType(t types.Type, names ...string) bool {
-	path, name := nameOf(t)
-	return inDriver(path) && slices.Contains(names, name)
-}
-
-func isRange(t types.Type) bool { return isNamed(deref(t), rootPath, "Range") }
-
-// isOurID reports whether t is objectid.ID, a typed.ID, or a wrapper. A wrapper is
-// a struct whose only field embeds an ID, as objectid.Binary is.
-func isOurID(t types.Type) bool {
-	// The limit ends the search in a struct that embeds a pointer to itself.
-	for range 10 {
-		if path, name := nameOf(t); isOurs(path) && name == "ID" {
-			return true
-		}
-		s, ok := underlying(t).(*types.Struct)
-		if !ok || s.NumFields() != 1 || !s.Field(0).Embedded() {
-			break
-		}
-		t = deref(s.Field(0).Type())
-	}
-	return false
-}
-
-// isEitherID reports whether t is one of our IDs or a driver's ObjectID.
-func isEitherID(t types.Type) bool { return isOurID(t) || isDriverType(t, "ObjectID") }
+func isRange(t types.Type) bool { return gotype.IsNamed(gotype.Deref(t), gotype.Root, "Range") }
 
 // holds reports whether match accepts t, or the type of anything inside it that
 // the drivers would encode.
@@ -115,38 +31,9 @@ func holds(t types.Type, match func(types.Type) bool) bool {
 				}
 			}
 		}
-		return search(elem(t))
+		return search(gotype.Elem(t))
 	}
 	return search(t)
-}
-
-// isInterface is false for a type parameter, unlike [types.IsInterface].
-func isInterface(t types.Type) bool {
-	_, isParam := types.Unalias(t).(*types.TypeParam)
-	return t != nil && !isParam && types.IsInterface(t)
-}
-
-func underlying(t types.Type) types.Type {
-	if t == nil {
-		return nil
-	}
-	return t.Underlying()
-}
-
-func deref(t types.Type) types.Type {
-	if p, ok := underlying(t).(*types.Pointer); ok {
-		return p.Elem()
-	}
-	return t
-}
-
-// elem returns the element type of a pointer, slice, array, map or channel, and
-// nil for other types.
-func elem(t types.Type) types.Type {
-	if container, ok := underlying(t).(interface{ Elem() types.Type }); ok {
-		return container.Elem()
-	}
-	return nil
 }
 
 // typeName writes t as the code of pkg would, if it used no import names.
@@ -201,19 +88,10 @@ func hasOwnMethod(t types.Type, name string) bool {
 	return fn != nil && !promoted
 }
 
-// callee returns the function or method that call names, which may be an
-// interface's, or nil.
-func callee(info *types.Info, call *ast.CallExpr) *types.Func {
-	if fn, ok := typeutil.Callee(info, call).(*types.Func); ok {
-		return fn.Origin()
-	}
-	return nil
-}
-
 // argument returns the argument that call passes for parameter i, or nil if it
 // passes no single one.
 func argument(info *types.Info, call *ast.CallExpr, i int) ast.Expr {
-	fn := callee(info, call)
+	fn := gotype.Callee(info, call)
 	if fn == nil || fn.Signature().Variadic() && i == fn.Signature().Params().Len()-1 && !call.Ellipsis.IsValid() {
 		return nil
 	}

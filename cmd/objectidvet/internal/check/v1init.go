@@ -5,6 +5,8 @@ import (
 	"go/types"
 
 	"golang.org/x/tools/go/analysis"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var v1InitCheck = &analysis.Analyzer{
@@ -40,7 +42,7 @@ func checkV1Init(pass *analysis.Pass) (any, error) {
 			for call := range callsMade(decl) {
 				if u.codesID(call, func(param) {}) {
 					reportFix(pass, call, importMongoV1(file), "%s gives an ID to driver v1 while this package initialises, which can be before mongov1 has, and then later reads fail too: add import _ %q to this package",
-						types.ExprString(call.Fun), mongoV1Path)
+						types.ExprString(call.Fun), gotype.MongoV1)
 				}
 			}
 		}

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/inspect"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var v1UseAnalyzer = &analysis.Analyzer{
@@ -48,7 +50,7 @@ type v1Use struct {
 func findV1Use(pass *analysis.Pass) (any, error) {
 	u := &v1Use{flow: pass.ResultOf[flowAnalyzer].(*flow), coding: map[*types.Func]v1Func{}}
 	imports := pass.ResultOf[linksAnalyzer].(importLinks)
-	if imports.all()&linksIDs == 0 || inDriver(pass.Pkg.Path()) {
+	if imports.all()&linksIDs == 0 || gotype.InDriver(pass.Pkg.Path()) {
 		return u, nil
 	}
 	for _, file := range pass.Files {
@@ -60,7 +62,7 @@ func findV1Use(pass *analysis.Pass) (any, error) {
 			}
 		}
 	}
-	if u.pkg.Links&linksMongoV1 != 0 || pass.Pkg.Path() == mongoV1Path {
+	if u.pkg.Links&linksMongoV1 != 0 || pass.Pkg.Path() == gotype.MongoV1 {
 		return u, nil // it is initialised after mongov1, as is all that imports it
 	}
 	if imports.all()&linksV1 != 0 {
@@ -70,7 +72,7 @@ func findV1Use(pass *analysis.Pass) (any, error) {
 		}
 	}
 	for field := range structFields(pass) {
-		if name, _ := bsonTag(field.tag()); name != "" && name != "-" && !inTestFile(pass, field.node) && holds(field.Type(), isOurID) {
+		if name, _ := bsonTag(field.tag()); name != "" && name != "-" && !inTestFile(pass, field.node) && holds(field.Type(), gotype.IsOurID) {
 			u.pkg.Tagger = pass.Pkg.Path()
 		}
 	}
@@ -85,7 +87,7 @@ func findV1Use(pass *analysis.Pass) (any, error) {
 func (u *v1Use) summarise(pass *analysis.Pass) {
 	for fn := range u.callers {
 		var fact v1Func
-		if inV1(pathOf(fn)) {
+		if gotype.InV1(gotype.PathOf(fn)) {
 			u.coding[fn] = driverV1Func(fn)
 		} else if fn.Pkg() != pass.Pkg && pass.ImportObjectFact(fn, &fact) {
 			u.coding[fn] = fact
@@ -122,22 +124,17 @@ func driverV1Func(fn *types.Func) (fact v1Func) {
 		return fact
 	}
 	for i := range fn.Signature().Params().Len() {
-		if endsIn(fn.Signature().Params().At(i).Type(), isAny) {
+		if endsIn(fn.Signature().Params().At(i).Type(), gotype.IsAny) {
 			fact.Params = append(fact.Params, i)
 		}
 	}
 	return fact
 }
 
-func isAny(t types.Type) bool {
-	i, ok := t.Underlying().(*types.Interface)
-	return ok && i.Empty()
-}
-
 // codesID reports whether call has driver v1 encode or decode one of our IDs. It
 // tells onParam of each parameter of the calling function that goes to the driver.
 func (u *v1Use) codesID(call *ast.CallExpr, onParam func(param)) bool {
-	fact := u.coding[callee(u.info, call)]
+	fact := u.coding[gotype.Callee(u.info, call)]
 	found := fact.ID
 	for _, i := range fact.Params {
 		var hasID bool
@@ -145,7 +142,7 @@ func (u *v1Use) codesID(call *ast.CallExpr, onParam func(param)) bool {
 		stopAtID := t.onExpr
 		t.onExpr = func(e ast.Expr, p path) bool {
 			// The argument of a generic function may be an ID too.
-			return stopAtID(e, p) || holds(typeAt(u.valueType(e), p), isTypeParam)
+			return stopAtID(e, p) || holds(typeAt(u.valueType(e), p), gotype.IsTypeParam)
 		}
 		t.onParam = func(from param, p path) bool {
 			if p.isEvery() {
@@ -157,11 +154,6 @@ func (u *v1Use) codesID(call *ast.CallExpr, onParam func(param)) bool {
 		found = found || hasID
 	}
 	return found
-}
-
-func isTypeParam(t types.Type) bool {
-	_, ok := types.Unalias(t).(*types.TypeParam)
-	return ok
 }
 
 // givesID reports whether the package, outside its tests, passes an ID to driver
@@ -176,7 +168,7 @@ func (u *v1Use) givesID(pass *analysis.Pass) (found bool) {
 			case *ast.CallExpr:
 				found = u.codesID(n, func(param) {})
 			case *ast.CompositeLit:
-				if from, _ := nameOf(u.info.TypeOf(n)); inV1(from) {
+				if from, _ := gotype.NameOf(u.info.TypeOf(n)); gotype.InV1(from) {
 					u.idTracer(&found).trace(n, path{everyStep})
 				}
 			}

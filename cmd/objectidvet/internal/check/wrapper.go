@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/inspect"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var wrapperCheck = &analysis.Analyzer{
@@ -108,7 +110,7 @@ func bypassesOf(t types.Type) (found []bypass) {
 	}
 	for _, b := range bypasses {
 		fn, promoted := method(t, b.Promoted)
-		if promoted && isOurs(pathOf(fn)) && isOurID(deref(fn.Signature().Recv().Type())) && hasOwnMethod(t, b.Own) {
+		if promoted && gotype.IsOurs(gotype.PathOf(fn)) && gotype.IsOurID(gotype.Deref(fn.Signature().Recv().Type())) && hasOwnMethod(t, b.Own) {
 			found = append(found, b)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var zeroIDCheck = &analysis.Analyzer{
@@ -39,7 +41,7 @@ func checkZeroIDs(pass *analysis.Pass) (any, error) {
 			continue
 		}
 		t := tracer{flow: f, onExpr: func(e ast.Expr, _ path) bool {
-			if call, ok := e.(*ast.CallExpr); ok && isParser(callee(f.info, call)) && !met[call] {
+			if call, ok := e.(*ast.CallExpr); ok && isParser(gotype.Callee(f.info, call)) && !met[call] {
 				met[call] = true
 				if fate := f.fateOfError(call); fate != "" && !f.isValid(call.Args[0]) && !inTestFile(pass, call) {
 					report(pass, call, "the error of %s is %s, so bad text sends the zero ID to the database: check it", types.ExprString(call.Fun), fate)
@@ -49,10 +51,10 @@ func checkZeroIDs(pass *analysis.Pass) (any, error) {
 		}}
 		t.trace(s.value, path{everyStep})
 
-		if fields, ok := underlying(deref(f.info.TypeOf(s.value))).(*types.Struct); ok && s.param == "filter" {
+		if fields, ok := gotype.Underlying(gotype.Deref(f.info.TypeOf(s.value))).(*types.Struct); ok && s.param == "filter" {
 			for i := range fields.NumFields() {
 				_, options := bsonTag(fields.Tag(i))
-				if isEitherID(fields.Field(i).Type()) && slices.Contains(options, "omitempty") && f.mayBeSetToZero(s.value, fieldKey(fields, i)) {
+				if gotype.IsEitherID(fields.Field(i).Type()) && slices.Contains(options, "omitempty") && f.mayBeSetToZero(s.value, fieldKey(fields, i)) {
 					report(pass, s.value, "omitempty leaves %s out of this filter if it is the zero ID, and the filter then matches more: "+
 						"drop omitempty, or use a bson.M", fields.Field(i).Name())
 				}
@@ -63,11 +65,15 @@ func checkZeroIDs(pass *analysis.Pass) (any, error) {
 }
 
 func isParser(fn *types.Func) bool {
-	return inDriver(pathOf(fn)) && fn.Name() == "ObjectIDFromHex" ||
-		isOurs(pathOf(fn)) && slices.Contains([]string{"Parse", "ParseAny", "ParseBase62"}, fn.Name())
+	return gotype.InDriver(gotype.PathOf(fn)) && fn.Name() == "ObjectIDFromHex" ||
+		gotype.IsOurs(gotype.PathOf(fn)) && slices.Contains([]string{"Parse", "ParseAny", "ParseBase62"}, fn.Name())
 }
 
-// fateOfError returns "dropped" or "never read" if nothing can see the error of a parse.
+// fateOfError returns "dropped" or "never read" if nothing can see the error of a parse:
+//
+//	a, _ := objectid.Parse(x)   // dropped
+//	b, err := objectid.Parse(y) // never read
+//	c, err := objectid.Parse(z)
 func (f *flow) fateOfError(parse *ast.CallExpr) string {
 	c, _ := f.root.FindNode(parse)
 	var target ast.Expr
@@ -85,24 +91,37 @@ func (f *flow) fateOfError(parse *ast.CallExpr) string {
 	}
 	err, _ := f.info.ObjectOf(name).(*types.Var)
 	home := f.bodyAt(parse.Pos())
-	if home == nil || err.Parent() == err.Pkg().Scope() || f.bodyAt(err.Pos()) != home && f.bodyAt(home.Pos()-1) != nil {
-		return "" // other functions may read it
+	if home == nil || err.Parent() == err.Pkg().Scope() {
+		return "" // any function may read it
+	}
+	if isClosure := f.bodyAt(home.Pos()-1) != nil; isClosure && f.bodyAt(err.Pos()) != home {
+		return "" // the function around this one may read it
 	}
 	for n := range ast.Preorder(home.BlockStmt) {
-		ret, isReturn := n.(*ast.ReturnStmt)
-		id, isName := n.(*ast.Ident)
-		isWrite := func(w *write) bool {
-			a, ok := w.at.Node().(*ast.AssignStmt)
-			return ok && slices.Contains(a.Lhs, ast.Expr(id))
+		if !f.mayRead(n, err) {
+			continue
 		}
-		if isReturn && ret.Results == nil || isName && f.info.Uses[id] == err && !slices.ContainsFunc(f.writes[err], isWrite) {
-			seen, _ := f.reaching(err, n.Pos(), nil)
-			if f.bodyAt(n.Pos()) != home || slices.ContainsFunc(seen, func(w *write) bool { return w.from == parse }) {
-				return ""
-			}
+		seen, _ := f.reaching(err, n.Pos(), nil)
+		runsLater := f.bodyAt(n.Pos()) != home // as a deferred function does
+		if runsLater || slices.ContainsFunc(seen, func(w *write) bool { return w.from == parse }) {
+			return ""
 		}
 	}
 	return "never read"
+}
+
+// mayRead reports whether n is a bare return, or names v without assigning to it.
+func (f *flow) mayRead(n ast.Node, v *types.Var) bool {
+	switch n := n.(type) {
+	case *ast.ReturnStmt:
+		return n.Results == nil
+	case *ast.Ident:
+		return f.info.Uses[n] == v && !slices.ContainsFunc(f.writes[v], func(w *write) bool {
+			assign, ok := w.at.Node().(*ast.AssignStmt)
+			return ok && slices.Contains(assign.Lhs, ast.Expr(n))
+		})
+	}
+	return false
 }
 
 // isValid reports whether text may be a constant, an ID's own text, or validated.
@@ -127,17 +146,29 @@ func (f *flow) isTested(e ast.Expr) bool {
 	for n := range ast.Preorder(b.BlockStmt) {
 		switch n := n.(type) {
 		case *ast.BinaryExpr:
-			if isEitherID(f.info.TypeOf(n.X)) && (f.same(n.X, e) || f.same(n.Y, e)) {
+			if gotype.IsEitherID(f.info.TypeOf(n.X)) && (f.same(n.X, e) || f.same(n.Y, e)) {
 				return true
 			}
 		case *ast.CallExpr:
-			if fn := callee(f.info, n); fn != nil && (fn.Name() == "IsZero" && f.same(receiver(n), e) ||
-				(fn.Name() == "IsValidObjectID" || isParser(fn) && f.fateOfError(n) == "") && len(n.Args) == 1 && f.same(n.Args[0], e)) {
+			if f.same(f.testedBy(n), e) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// testedBy returns the x of x.IsZero(), IsValidObjectID(x), or a Parse(x) whose error is read.
+func (f *flow) testedBy(call *ast.CallExpr) ast.Expr {
+	switch fn := gotype.Callee(f.info, call); {
+	case fn == nil:
+	case fn.Name() == "IsZero":
+		return receiver(call)
+	case len(call.Args) != 1:
+	case fn.Name() == "IsValidObjectID", isParser(fn) && f.fateOfError(call) == "":
+		return call.Args[0]
+	}
+	return nil
 }
 
 // mayBeSetToZero reports whether the code sets a field of filter to an ID that is
@@ -146,8 +177,8 @@ func (f *flow) mayBeSetToZero(filter ast.Expr, key string) bool {
 	set, safe := false, false
 	t := tracer{flow: f, onExpr: func(e ast.Expr, p path) bool {
 		if call, ok := e.(*ast.CallExpr); ok {
-			fn := callee(f.info, call)
-			safe = safe || (inDriver(pathOf(fn)) || isOurs(pathOf(fn))) && !isParser(fn) && len(p) == 0
+			fn := gotype.Callee(f.info, call)
+			safe = safe || (gotype.InDriver(gotype.PathOf(fn)) || gotype.IsOurs(gotype.PathOf(fn))) && !isParser(fn) && len(p) == 0
 		}
 		set, safe = set || len(p) == 0, safe || len(p) == 0 && f.isTested(e)
 		return true

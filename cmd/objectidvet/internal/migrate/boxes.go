@@ -6,214 +6,159 @@ import (
 	"go/types"
 	"slices"
 
-	"golang.org/x/tools/go/ast/edge"
-	"golang.org/x/tools/go/ast/inspector"
-	"golang.org/x/tools/go/types/typeutil"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
-// The compiler cannot tell the two types apart inside an interface, and what
-// the driver decodes into one always has the driver's type. This file follows
-// IDs through interfaces, roughly: all values of one container type count as one.
+// The compiler cannot tell the two types apart inside an interface, and what the driver
+// decodes into one has the driver's type. So there is one rule: unless all that can happen
+// to a value is known to be harmless (trail.go), the interface holds what it held before.
+// Every assertion, comparison and key then behaves as it did.
+//
+// An ID, or a pointer to one, is converted back as it enters:
+//
+//	cache.Store(id, 1)  =>  cache.Store(bson.ObjectID(id), 1)
+//	v == id             =>  v == bson.ObjectID(id)
+//
+// Nothing else can be converted. A struct is still of the same type when its fields have
+// moved. A slice or a map is not, so all those of one type that pass through interfaces
+// move together, or not at all:
+//
+//	ctx = context.WithValue(ctx, key, ids)
+//	ids = ctx.Value(key).([]bson.ObjectID)
+//
+// That leaves code that takes such a value apart, and so meets the IDs inside. What it
+// may be given keeps the driver's type (keep.go).
 
-// A box is a value on its way into an interface.
+// A box is a value that enters an interface.
 type box struct {
 	walker
 	expr ast.Expr
-	to   target
 }
 
-// A holder is a place that holds interfaces. One of its fields is set.
-type holder struct {
-	object    token.Pos // a variable, a field, or a function for its results
-	container string    // a map, slice or struct type
-	pkg       string    // another module's package that keeps values, as context does
+// A meeting is a type whose values meet a fate.
+type meeting struct {
+	typ types.Type
+	fate
+	expr ast.Expr // the value, if there is just one
 }
 
-type holderSet map[holder]bool
-
-// box records that the value of e goes into an interface.
-func (w walker) box(e ast.Expr, to target) {
-	b := box{w, e, to}
-	w.boxes = append(w.boxes, b)
-	for _, h := range b.destinations() {
-		w.byHolder[h] = append(w.byHolder[h], b)
+// box records that the value of e enters an interface.
+func (w walker) box(e ast.Expr) {
+	if t := w.typeOf(e); isLookalike(t) || hasInside(t, gotype.IsDriverID) || hasInside(t, gotype.IsTypeParam) {
+		if !gotype.IsInterface(t) { // whose contents were boxed where they entered
+			w.boxes = append(w.boxes, box{w, e})
+		}
 	}
 }
 
-// boxesInto returns the boxes whose values may end up in holders, by way of any others.
-// It passes over the holders in seen, and adds to it those that it meets.
-func (m *migration) boxesInto(holders []holder, seen holderSet) (found []box) {
-	for _, h := range holders {
-		if seen[h] {
-			continue
-		}
-		seen[h] = true
-		for _, b := range m.byHolder[h] {
-			if !b.onlySent() {
-				found = append(append(found, b), m.boxesInto(b.origins(b.expr), seen)...)
+// boxType records that the code at pos puts a t in an interface, or takes one out, where
+// there is no place for a conversion:
+//
+//	v, err = bson.ObjectIDFromHex(s) // where v is an interface
+//	case *bson.ObjectID, Key, T:     // where Key is an alias, and T a type parameter
+func (g *graph) boxType(t types.Type, r risk, pos token.Pos) {
+	g.unconverted = append(g.unconverted, meeting{typ: t, fate: fate{risk: r, pos: pos}})
+}
+
+// isLookalike reports whether objectid.As would take a t, which an assertion to the
+// driver's type does not: a pointer to an ID, or another array of 12 bytes.
+func isLookalike(t types.Type) bool {
+	bytes12 := types.NewArray(types.Typ[types.Byte], 12)
+	return types.Identical(core(gotype.Deref(t)), bytes12) && !gotype.IsEitherID(t)
+}
+
+// followBoxes applies the rule, once every value has been followed.
+func (m *migration) followBoxes() {
+	for _, b := range m.boxes {
+		if c, ok := b.file.root.FindNode(b.expr); ok && !m.settled[b.expr] {
+			for _, f := range b.fates(c) {
+				b.meetOrConvert(f)
 			}
 		}
 	}
-	return found
+	for _, u := range m.unconverted {
+		m.meet(u)
+	}
+	var distinct []types.Type
+	for _, v := range m.lost {
+		if i := slices.IndexFunc(distinct, func(t types.Type) bool { return types.Identical(t, v.typ) }); i >= 0 {
+			m.tie(distinct[i], v.typ, v.pos)
+		} else if spellsOut(v.typ, gotype.IsDriverID) {
+			distinct = append(distinct, v.typ)
+		}
+	}
 }
 
-// holderFor returns the holder that obj stands for, if any.
-func (m *migration) holderFor(obj types.Object) []holder {
-	if obj == nil || obj.Pkg() == nil {
-		return nil
+func (b box) meetOrConvert(f fate) {
+	t := b.typeOf(b.expr)
+	b.lookalikes = b.lookalikes || f.risk > printed && isLookalike(t)
+	// A library may find a pointer's field in its struct, and expect the two types to agree.
+	converts := gotype.IsDriverID(t) || gotype.IsDriverID(gotype.Deref(t)) && f.risk != pried
+	if !converts || f.risk == printed {
+		b.meet(meeting{t, f, b.expr})
+		return
 	}
-	if v, ok := obj.(*types.Var); ok && v.IsField() || m.fileAt(obj.Pos()) != nil {
-		return []holder{{object: obj.Pos()}}
+	b.toDriver(b.expr)
+	if f.risk == reflected {
+		b.watch(f.pos, whatIsReflected, byReflection)
 	}
-	if path := obj.Pkg().Path(); !within(path, driverPath) && !testPackage.MatchString(path) {
-		return []holder{{pkg: path}}
-	}
-	return nil
 }
 
-// destinations returns the holders that b's value goes into.
-func (b box) destinations() []holder {
-	list := b.holderFor(b.to.object)
-	if b.to.container != nil {
-		list = append(list, holder{container: types.Unalias(b.to.container).String()})
-	}
-	return list
-}
-
-// origins returns the holders that the interfaces in the value of e may come from.
-func (w walker) origins(e ast.Expr) (list []holder) {
-	if !mayHold(w.typeOf(e), isAny) {
-		return nil
-	}
-	mayHold(w.typeOf(e), func(t types.Type) bool {
-		if !isInterface(t) {
-			list = append(list, holder{container: types.Unalias(t).String()})
+// meet records what happens to values that are not converted back.
+func (m *migration) meet(v meeting) {
+	hasInside(v.typ, func(t types.Type) bool {
+		if param, ok := types.Unalias(t).(*types.TypeParam); ok {
+			m.meetTypeArguments(param, v.fate)
 		}
 		return false
 	})
-	switch e := ast.Unparen(e).(type) {
-	case *ast.IndexExpr:
-		return append(list, w.origins(e.X)...)
-	case *ast.TypeAssertExpr:
-		return append(list, w.origins(e.X)...)
-	case *ast.CallExpr:
-		if w.info.Types[e.Fun].IsType() {
-			return append(list, w.origins(e.Args[0])...)
+	if v.risk <= encoded {
+		m.shown = append(m.shown, v)
+	}
+	_, isFunc := core(v.typ).(*types.Signature) // which reflection may call with any ID
+	switch {
+	case v.risk == printed:
+	case v.risk == pried:
+		m.keepInside(v.typ, v.pos, byLibrary(v.pkg))
+	case isFunc || gotype.IsDriverID(gotype.Deref(v.typ)):
+		m.keep(v.typ, v.pos, byInterface)
+	default:
+		m.lost = append(m.lost, v)
+	}
+}
+
+// meetTypeArguments gives the fate of a type parameter's values to the types that it stands for:
+//
+//	func Cast[T any](v any) T { return v.(T) }
+//
+//	Cast[bson.ObjectID](doc["_id"]) // stays
+func (m *migration) meetTypeArguments(param *types.TypeParam, f fate) {
+	key := paramFate{param.Obj().Pos(), f}
+	if m.met[key] {
+		return
+	}
+	m.met[key] = true
+	for _, arg := range m.typeArgs[key.param] {
+		if f.risk > printed && f.risk != pried {
+			m.keep(arg, f.pos, byGenerics)
 		}
-		return append(list, w.holderFor(w.objectOf(e.Fun))...)
-	}
-	return append(list, w.holderFor(w.objectOf(e))...)
-}
-
-// inspect records that the program looks at the types in the interfaces of e.
-func (w walker) inspect(e ast.Expr) { w.inspected = append(w.inspected, w.origins(e)...) }
-
-// convertInspected converts IDs back to the driver's type on their way into
-// interfaces that are inspected, so that they still equal decoded ones.
-func (m *migration) convertInspected() {
-	for _, f := range m.sources() {
-		w := walker{m, f, f.info}
-		for c := range f.root.Preorder((*ast.TypeAssertExpr)(nil)) {
-			if n := c.Node().(*ast.TypeAssertExpr); n.Type != nil && isDriverID(w.typeOf(n.Type)) && !m.isMoved(w.typeOf(n.Type)) {
-				w.inspect(n.X)
-			}
-		}
-	}
-	for _, b := range m.boxesInto(m.inspected, holderSet{}) {
-		if isDriverID(b.typeOf(b.expr)) {
-			b.toDriver(b.expr)
-		}
+		m.meet(meeting{typ: arg, fate: f})
 	}
 }
 
-// carriesID reports whether the type of e may hold an ID that moves.
-func (w walker) carriesID(e ast.Expr) bool {
-	return !w.convertedBack(e) && mayHold(w.typeOf(e), w.isMoved)
+type paramFate struct {
+	param token.Pos
+	fate
 }
 
-// mayGetID reports whether e carries an ID, or is an interface that one is passed to. It
-// leaves out the ways through containers, which are too rough to list a line for.
-func (w walker) mayGetID(e ast.Expr) bool {
-	if w.carriesID(e) {
-		return true
-	}
-	if !isInterface(w.typeOf(e)) {
-		return false
-	}
-	containers := holderSet{}
-	for h := range w.byHolder {
-		containers[h] = h.container != ""
-	}
-	return slices.ContainsFunc(w.boxesInto(w.origins(e), containers), func(b box) bool { return b.carriesID(b.expr) })
-}
-
-// onlySent reports whether b's value goes into a document, such as a filter,
-// that is only ever given to the driver. The driver stores both types alike.
-func (b box) onlySent() bool {
-	c, ok := b.file.root.FindNode(b.expr)
-	if !ok || b.to.container == nil {
-		return false
-	}
-	if c = outermostLiteral(c); b.isDriverArgument(c) {
-		return true
-	}
-	assign, ok := c.Parent().Node().(*ast.AssignStmt)
-	if !ok || len(assign.Lhs) != 1 {
-		return false
-	}
-	name := assign.Lhs[0]
-	if index, ok := name.(*ast.IndexExpr); ok {
-		name = index.X
-	}
-	v, ok := b.objectOf(name).(*types.Var)
-	if !ok {
-		return false
-	}
-	// It has to be a local variable that starts as a literal.
-	fresh := false
-	for use := range declarationOf(c).Preorder((*ast.Ident)(nil)) {
-		switch id := use.Node().(*ast.Ident); {
-		case b.info.Defs[id] == v:
-			def, ok := use.Parent().Node().(*ast.AssignStmt)
-			if ok && len(def.Rhs) == 1 {
-				_, fresh = def.Rhs[0].(*ast.CompositeLit)
-			}
-		case b.info.Uses[id] != v, b.isDriverArgument(outermostLiteral(use)):
-		case role(use) != edge.IndexExpr_X || role(use.Parent()) != edge.AssignStmt_Lhs:
-			return false
-		}
-	}
-	return fresh
-}
-
-// declarationOf returns the top-level declaration that holds c.
-func declarationOf(c inspector.Cursor) inspector.Cursor {
-	for role(c) != edge.File_Decls {
-		c = c.Parent()
-	}
-	return c
-}
-
-// outermostLiteral returns the widest composite literal that has c as an
-// element, or c if there is none.
-func outermostLiteral(c inspector.Cursor) inspector.Cursor {
-	for role(c) == edge.CompositeLit_Elts || role(c) == edge.KeyValueExpr_Value {
-		c = c.Parent()
-	}
-	return c
-}
-
-func (w walker) isDriverArgument(c inspector.Cursor) bool {
-	if role(c) != edge.CallExpr_Args {
-		return false
-	}
-	fn := typeutil.Callee(w.info, c.Parent().Node().(*ast.CallExpr))
-	return fn != nil && fn.Pkg() != nil && within(fn.Pkg().Path(), driverPath)
+// hasInside reports whether t is written with a type that matches, or may hold a value of one.
+func hasInside(t types.Type, match func(types.Type) bool) bool {
+	return mayHold(t, func(t types.Type) bool { return spellsOut(t, match) })
 }
 
 // mayHold reports whether a value of type t may hold one whose type matches.
 // Unlike spellsOut, it looks inside named types. It leaves out functions,
-// channels and private fields, whose IDs no printer or encoder calls a method on.
+// channels and private fields, which no printer, encoder or library looks into.
 func mayHold(t types.Type, match func(types.Type) bool) bool {
 	seen := map[types.Type]bool{}
 	var visit func(types.Type) bool

@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // A build is the module under one platform and one set of build tags.
@@ -22,7 +24,6 @@ type build struct {
 
 	own    []*packages.Package          // the module's packages, each after those that it imports
 	byPath map[string]*packages.Package // all that can be imported
-	units  map[*packages.Package]*unit
 }
 
 // A platform is one of Go's ports.
@@ -79,7 +80,7 @@ func (p *program) addOtherBuilds(patterns, needed []string) error {
 func (p *program) mayUseIDs(f *file) bool {
 	for _, g := range p.files {
 		samePackage := filepath.Dir(g.path) == filepath.Dir(f.path) && g.syntax.Name.Name == f.syntax.Name.Name
-		if samePackage && (g.importsBelow(driverPath) || g.importsBelow(p.mod.path)) {
+		if samePackage && (g.importsBelow(gotype.V1) || g.importsBelow(p.mod.path)) {
 			return true
 		}
 	}
@@ -144,7 +145,7 @@ func isReservedTag(tag string, ports []platform) bool {
 // listLeftovers notes the files and modules that may use IDs and were not read.
 func (m *migration) listLeftovers() {
 	for _, f := range m.allFiles() {
-		if f.info == nil && (f.importsBelow(driverPath) || m.moved && m.mayUseIDs(f)) {
+		if f.info == nil && (f.importsBelow(gotype.V1) || m.moved && m.mayUseIDs(f)) {
 			m.notes = append(m.notes, note{path: f.path, line: 1,
 				text: "this file was neither rewritten nor checked, as no build that includes it compiles; move it by hand"})
 		}
@@ -152,15 +153,9 @@ func (m *migration) listLeftovers() {
 	for _, path := range m.otherModules {
 		text, err := os.ReadFile(path)
 		usesThis := slices.Contains(strings.Fields(string(text)), m.mod.path) || m.mod.work != ""
-		if err != nil || bytes.Contains(text, []byte(driverPath)) || m.moved && usesThis {
+		if err != nil || bytes.Contains(text, []byte(gotype.V1)) || m.moved && usesThis {
 			m.notes = append(m.notes, note{path: path, line: 1,
 				text: "this is another module, so it was neither rewritten nor checked; run the command there too"})
 		}
 	}
-}
-
-// ordered returns the units of b and of all that it imports, in a fixed order.
-func (b *build) ordered() (units []*unit) {
-	packages.Visit(b.own, nil, func(pkg *packages.Package) { units = append(units, b.units[pkg]) })
-	return units
 }

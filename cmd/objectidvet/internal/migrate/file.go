@@ -6,13 +6,16 @@ import (
 	"go/ast"
 	"go/format"
 	"go/parser"
+	"go/scanner"
 	"go/token"
 	"go/types"
 	"os"
 	"slices"
-	"unicode"
 
 	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/load"
 )
 
 // A file is one of the module's Go files, with the edits planned for it.
@@ -35,30 +38,35 @@ type file struct {
 	added  []newImport
 	needed map[*ast.ImportSpec]bool // imports that edits refer to
 
-	current        *ast.File // what the next type check reads
-	edited, result []byte    // src after the edits, and then after gofmt
+	current *ast.File // what the next type check reads
+	result  []byte    // src after the edits and gofmt
+	marks   []mark    // in source order
 }
-
-const parseMode = parser.ParseComments | parser.SkipObjectResolution
 
 func readFile(fset *token.FileSet, path string) (*file, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{path: path, raw: raw, src: styleOf(raw).strip(raw), taken: map[string]bool{}, needed: map[*ast.ImportSpec]bool{}}
-	f.syntax, f.parseErr = parser.ParseFile(fset, path, f.src, parseMode)
-	f.current = f.syntax
+	f := &file{path: path, raw: raw, src: styleOf(raw).strip(raw), taken: map[string]bool{}}
+	f.syntax, f.parseErr = parser.ParseFile(fset, path, f.src, load.ParseMode)
+	f.reset()
 	f.root = inspector.New([]*ast.File{f.syntax}).Root()
 	return f, nil
 }
 
+// reset drops the edits.
+func (f *file) reset() {
+	f.edits, f.added, f.needed = nil, nil, map[*ast.ImportSpec]bool{}
+	f.current, f.result = f.syntax, nil
+}
+
 // adopt records that u holds f.
-func (f *file) adopt(u *unit) {
+func (f *file) adopt(u *packages.Package) {
 	if f.info == nil {
-		f.info, f.scope = u.info, u.info.Scopes[f.syntax]
+		f.info, f.scope = u.TypesInfo, u.TypesInfo.Scopes[f.syntax]
 	}
-	for _, name := range u.types.Scope().Names() {
+	for _, name := range u.Types.Scope().Names() {
 		f.taken[name] = true
 	}
 }
@@ -133,52 +141,63 @@ func (f *file) apply() []byte {
 	slices.SortFunc(f.edits, func(a, b edit) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), slices.Compare(a.order[:], b.order[:]))
 	})
+	var edited []byte
+	var origins []int // the offset in src of each byte of edited
 	at := 0
-	for _, e := range f.edits {
-		f.edited = append(append(f.edited, f.src[at:max(at, e.start)]...), e.text...)
+	for _, e := range append(f.edits, edit{start: len(f.src)}) {
+		for ; at < e.start; at++ {
+			edited, origins = append(edited, f.src[at]), append(origins, at)
+		}
+		edited, origins = append(edited, e.text...), append(origins, slices.Repeat([]int{e.start}, len(e.text))...)
 		at = max(at, e.end)
 	}
-	f.edited = append(f.edited, f.src[at:]...)
 
-	f.result = f.edited
+	f.result, f.marks = edited, nil
 	if before, err := format.Source(f.src); err == nil && bytes.Equal(before, f.src) {
-		if after, err := format.Source(f.edited); err == nil { // checkResult reports a failure
+		if after, err := format.Source(edited); err == nil { // checkResult reports a failure
 			f.result = after
+		}
+	}
+	if from, to := words(edited), words(f.result); len(from) == len(to) { // gofmt moves them, and keeps them all
+		for i := range from {
+			f.marks = append(f.marks, mark{origins[from[i]], to[i]})
 		}
 	}
 	return styleOf(f.raw).restore(f.result)
 }
 
-// line returns the line of pos, either before or after the edits.
-func (f *file) line(pos token.Pos, after bool) int {
-	text, at := f.src, f.offset(pos)
-	if after && f.result != nil {
-		text, at = f.result, f.offsetAfter(at)
+// A mark is the offset of one word, in src and in result.
+type mark struct{ before, after int }
+
+// words returns the offsets of the names, keywords and literals in src.
+func words(src []byte) (offsets []int) {
+	var s scanner.Scanner
+	file := token.NewFileSet().AddFile("", -1, len(src))
+	s.Init(file, src, nil, 0)
+	for pos, tok, _ := s.Scan(); tok != token.EOF; pos, tok, _ = s.Scan() {
+		if !tok.IsOperator() {
+			offsets = append(offsets, file.Offset(pos))
+		}
 	}
-	return 1 + bytes.Count(text[:at], []byte("\n"))
+	return offsets
 }
 
-func (f *file) offsetAfter(before int) int {
-	at := before
-	for _, e := range f.edits {
-		if e.start >= before {
-			break
-		}
-		at += len(e.text) - (min(e.end, before) - e.start)
+// line returns the line of pos, either before or after the edits.
+func (f *file) line(pos token.Pos, after bool) int {
+	i := slices.IndexFunc(f.marks, func(m mark) bool { return m.before >= f.offset(pos) })
+	if after && f.result != nil && i >= 0 {
+		return lineAt(f.result, f.marks[i].after)
 	}
-	// Formatting moves spaces and punctuation, and keeps the number of letters.
-	letters := 0
-	for _, r := range string(f.edited[:at]) {
-		if unicode.IsLetter(r) {
-			letters++
-		}
-	}
-	for i, r := range string(f.result) {
-		if unicode.IsLetter(r) {
-			if letters--; letters < 0 {
-				return i
-			}
-		}
-	}
-	return len(f.result)
+	return lineAt(f.src, f.offset(pos))
 }
+
+// lineOnDisk returns the line before the edits, for a position in the current syntax.
+func (f *file) lineOnDisk(pos token.Pos) int {
+	at := int(pos - f.current.FileStart)
+	if i := slices.IndexFunc(f.marks, func(m mark) bool { return m.after >= at }); f.result != nil && i >= 0 {
+		at = f.marks[i].before
+	}
+	return lineAt(f.src, min(at, len(f.src)))
+}
+
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }

@@ -4,14 +4,15 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
-	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // A crossing is an ID, or a pointer to one, on its way from one site's type to
@@ -21,13 +22,6 @@ type crossing struct {
 	file     *file
 	from, to *site
 	typ      types.Type // of expr
-}
-
-// A target is where a value goes.
-type target struct {
-	typ       types.Type
-	object    types.Object // the variable, parameter or field, if it is one
-	container types.Type   // the map, slice or struct that holds it, if there is one
 }
 
 // A walker looks at a file with the types of one unit.
@@ -55,28 +49,43 @@ func (w walker) objectOf(e ast.Expr) types.Object {
 	return nil
 }
 
-// followValues records every place in u where two types have to agree.
-func (m *migration) followValues(u *unit) {
-	m.tieInstances(u)
-	for _, f := range u.files {
-		w := walker{m, f, u.info}
-		for c := range f.root.Preorder() {
-			w.follow(c)
-			w.followRuntimeTests(c)
+// builtin returns the name of the built-in function that call calls, or "".
+func (w walker) builtin(call *ast.CallExpr) string {
+	if fn, ok := w.objectOf(call.Fun).(*types.Builtin); ok {
+		return fn.Name()
+	}
+	return ""
+}
+
+// nodes yields every node of the module, once for each unit that holds its file.
+func (m *migration) nodes() iter.Seq2[walker, inspector.Cursor] {
+	return func(yield func(walker, inspector.Cursor) bool) {
+		for _, u := range m.units {
+			for _, f := range m.filesOf(u) {
+				for c := range f.root.Preorder() {
+					if !yield(walker{m, f, u.TypesInfo}, c) {
+						return
+					}
+				}
+			}
 		}
 	}
 }
 
+// follow records it if two types have to agree at c.
 func (w walker) follow(c inspector.Cursor) {
 	switch n := c.Node().(type) {
-	case *ast.AssignStmt:
-		w.passAll(n.Rhs, w.targets(n.Lhs...))
-	case *ast.ValueSpec:
-		var names []ast.Expr
-		for _, name := range n.Names {
-			names = append(names, name)
+	case *ast.Ident:
+		if obj := w.info.ObjectOf(n); obj != nil && !obj.Exported() {
+			w.mentions[obj.Pos()] = append(w.mentions[obj.Pos()], place{w, c})
 		}
-		w.passAll(n.Values, w.targets(names...))
+	case *ast.AssignStmt, *ast.ValueSpec:
+		names, values := sides(n)
+		var to []types.Type
+		for _, name := range names {
+			to = append(to, w.typeOf(name))
+		}
+		w.passAll(values, to)
 	case *ast.ReturnStmt:
 		w.passAll(n.Results, w.results(c))
 	case *ast.CallExpr:
@@ -85,97 +94,78 @@ func (w walker) follow(c inspector.Cursor) {
 		w.followLiteral(n)
 	case *ast.SendStmt:
 		if ch, ok := core(w.typeOf(n.Chan)).(*types.Chan); ok {
-			w.pass(n.Value, target{typ: ch.Elem()})
+			w.pass(n.Value, ch.Elem())
 		}
 	case *ast.IndexExpr:
 		if m, ok := core(w.typeOf(n.X)).(*types.Map); ok && !w.info.Types[n.X].IsType() {
-			w.pass(n.Index, target{typ: m.Key()})
+			w.pass(n.Index, m.Key())
 		}
 	case *ast.BinaryExpr:
 		if n.Op == token.EQL || n.Op == token.NEQ {
 			w.compare(n.X, n.Y)
 		}
 	case *ast.SwitchStmt:
-		for _, e := range check.CaseValues(n.Body) {
-			if n.Tag != nil {
-				w.compare(n.Tag, e)
-			}
-		}
+		w.followSwitch(n)
 	case *ast.RangeStmt:
 		w.followRange(n)
 	case *ast.TypeSwitchStmt:
-		w.followTypeSwitch(n)
+		for _, e := range check.CaseValues(n.Body) {
+			w.boxType(w.typeOf(e), tested, e.Pos())
+		}
 	case *ast.TypeAssertExpr:
-		if n.Type != nil && !isDriverID(deref(w.typeOf(n.Type))) {
+		if n.Type != nil && (!gotype.IsDriverID(w.typeOf(n.Type)) || !w.file.editable) { // The others become calls.
 			w.tieAssignable(w.typeOf(n.Type), w.typeOf(n.X), n.Pos())
+			w.boxType(w.typeOf(n.Type), tested, n.Pos())
 		}
 	case *ast.SelectorExpr:
-		if t := w.typeOf(n.X); n.Sel.Name == "MarshalJSON" && isDriverID(deref(t)) {
+		if t := w.typeOf(n.X); n.Sel.Name == "MarshalJSON" && gotype.IsDriverID(gotype.Deref(t)) {
 			w.toDriver(n.X)
 		}
 	case *ast.StructType:
 		for _, field := range n.Fields.List {
-			if t := w.typeOf(field.Type); field.Names == nil && isDriverID(deref(t)) {
+			if t := w.typeOf(field.Type); field.Names == nil && gotype.IsDriverID(gotype.Deref(t)) {
 				w.pin(t, field.Pos()) // It is embedded through an alias.
 			}
 		}
 	}
 }
 
-func (w walker) targets(exprs ...ast.Expr) (list []target) {
-	for _, e := range exprs {
-		to := target{typ: w.typeOf(e), object: w.objectOf(e)}
-		if index, ok := ast.Unparen(e).(*ast.IndexExpr); ok {
-			to.container = w.typeOf(index.X)
-		}
-		list = append(list, to)
+// results returns the types of the results of the function around c.
+func (w walker) results(c inspector.Cursor) []types.Type {
+	fn, ok := enclosingFunc(c).(ast.Expr)
+	if !ok {
+		fn = enclosingFunc(c).(*ast.FuncDecl).Name
 	}
-	return list
-}
-
-// results returns the results of the function around c.
-func (w walker) results(c inspector.Cursor) (list []target) {
-	for fn := range c.Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)) {
-		name, ok := fn.Node().(ast.Expr)
-		if !ok {
-			name = fn.Node().(*ast.FuncDecl).Name
-		}
-		if sig, ok := w.typeOf(name).(*types.Signature); ok {
-			for v := range sig.Results().Variables() {
-				list = append(list, target{typ: v.Type(), object: w.objectOf(name)})
-			}
-		}
-		break
+	if sig, ok := w.typeOf(fn).(*types.Signature); ok {
+		return parts(sig.Results())
 	}
-	return list
+	return nil
 }
 
 // convertible reports whether from and to are both IDs, or both pointers to one.
 func convertible(from, to types.Type) bool {
-	return isDriverID(deref(from)) && types.Identical(from, to)
+	return gotype.IsDriverID(gotype.Deref(from)) && types.Identical(from, to)
 }
 
-// pass records that the value of e goes to a target.
-func (w walker) pass(e ast.Expr, to target) {
+// pass records that the value of e goes where a value of type to is wanted.
+func (w walker) pass(e ast.Expr, to types.Type) {
 	switch from := w.typeOf(e); {
-	case convertible(from, to.typ):
-		w.cross(e, from, w.siteOf(deref(to.typ)))
-	case !isInterface(to.typ):
-		w.tieAssignable(from, to.typ, e.Pos())
-		w.rebox(e, to.typ)
-	case isDriverID(deref(from)) && (needsDriverMethod(from, to.typ) || w.expectsDriver(to.object)):
+	case convertible(from, to):
+		w.cross(e, from, w.siteOf(gotype.Deref(to)))
+	case !gotype.IsInterface(to):
+		w.tieAssignable(from, to, e.Pos())
+	case needsDriverMethod(from, to):
 		w.toDriver(e)
 	default:
-		w.tieAssignable(from, to.typ, e.Pos())
-		w.box(e, to)
+		w.tieAssignable(from, to, e.Pos())
+		w.box(e)
 	}
 }
 
-// rebox records that a container of interfaces goes on under another type, as
-// when a bson.M is used as a map[string]any.
-func (w walker) rebox(e ast.Expr, to types.Type) {
-	if from := w.typeOf(e); !types.Identical(from, to) && mayHold(from, isAny) {
-		w.box(e, target{typ: to, container: to})
+// passAsIs is pass for a value that has no expression of its own, and so cannot be converted.
+func (w walker) passAsIs(from, to types.Type, pos token.Pos) {
+	if w.tieAssignable(from, to, pos); gotype.IsInterface(to) && !gotype.IsInterface(from) {
+		w.boxType(from, lost, pos)
 	}
 }
 
@@ -189,7 +179,7 @@ func (w walker) toDriver(e ast.Expr) {
 }
 
 func (w walker) cross(e ast.Expr, typ types.Type, to *site) {
-	from, pos := w.siteOf(deref(typ)), e.Pos()
+	from, pos := w.siteOf(gotype.Deref(typ)), e.Pos()
 	lit, _ := e.(*ast.CompositeLit)
 	if !w.file.editable || lit != nil && lit.Type == nil {
 		tieSites(from, to, pos)
@@ -204,33 +194,8 @@ func (w walker) cross(e ast.Expr, typ types.Type, to *site) {
 	w.crossings = append(w.crossings, w.crossed[e])
 }
 
-// expectsDriver reports whether obj, which has an interface type, belongs to
-// code that is not rewritten and that may look for the driver's type in it.
-func (m *migration) expectsDriver(obj types.Object) bool {
-	if obj == nil || obj.Pkg() == nil || within(obj.Pkg().Path(), objectidPath) && m.fileAt(obj.Pos()) == nil {
-		return false
-	}
-	if within(obj.Pkg().Path(), driverPath) {
-		return isResultID(obj)
-	}
-	if f := m.fileAt(obj.Pos()); f != nil {
-		return !f.editable && f.namesDriverType()
-	}
-	return m.knowsDriverType(obj)
-}
-
-func (f *file) namesDriverType() bool {
-	return (f.importOf(primitivePath) != nil || f.importOf(bsonV2Path) != nil) && strings.Contains(string(f.src), "ObjectID")
-}
-
-// isResultID reports whether obj is a field in which the driver returns an _id.
-func isResultID(obj types.Object) bool {
-	return isObject(obj, driverPath+"/mongo", "InsertedID", "UpsertedID") ||
-		isObject(obj, driverV2Path+"/mongo", "InsertedID", "UpsertedID")
-}
-
 // passAll is pass for a list of values, or for one expression with several.
-func (w walker) passAll(values []ast.Expr, to []target) {
+func (w walker) passAll(values []ast.Expr, to []types.Type) {
 	if len(values) == len(to) {
 		for i, e := range values {
 			w.pass(e, to[i])
@@ -240,14 +205,9 @@ func (w walker) passAll(values []ast.Expr, to []target) {
 	if len(values) != 1 {
 		return
 	}
-	// There is no place for a conversion, so the types are tied.
-	e, results := values[0], parts(w.typeOf(values[0]))
+	results := parts(w.typeOf(values[0]))
 	for i, from := range results[:min(len(results), len(to))] {
-		if w.tieAssignable(from, to[i].typ, e.Pos()); isInterface(to[i].typ) && mayHold(from, isAny) {
-			w.box(e, to[i])
-		} else if isInterface(to[i].typ) {
-			w.pin(from, e.Pos())
-		}
+		w.passAsIs(from, to[i], values[0].Pos())
 	}
 }
 
@@ -260,14 +220,14 @@ func (w walker) followCall(c inspector.Cursor, call *ast.CallExpr) {
 	if !ok {
 		return
 	}
-	if builtin, ok := w.objectOf(call.Fun).(*types.Builtin); ok && builtin.Name() != "append" && builtin.Name() != "delete" {
-		if builtin.Name() == "copy" {
-			w.tie(core(w.typeOf(call.Args[0])), core(w.typeOf(call.Args[1])), call.Pos())
-		}
+	if w.builtin(call) == "copy" {
+		w.tie(core(w.typeOf(call.Args[0])), core(w.typeOf(call.Args[1])), call.Pos())
+	}
+	if !slices.Contains([]string{"", "append", "delete", "panic"}, w.builtin(call)) {
 		return
 	}
-	if found, ok := w.compared(c); ok {
-		w.compare(found.X, found.Y)
+	if found, ok := check.Compared(w.info, c); ok && found.Func.Signature().TypeParams() == nil {
+		w.followComparer(call, found)
 	}
 	if generic := w.closedGeneric(call); generic != nil {
 		w.followClosedGeneric(call, generic)
@@ -279,124 +239,78 @@ func (w walker) followCall(c inspector.Cursor, call *ast.CallExpr) {
 			n = tuple.Len()
 		}
 	}
-	var to []target
+	var to []types.Type
 	for i := range n {
-		if sig.Params().Len() > 0 {
-			to = append(to, w.parameter(call, sig, i))
-		}
-	}
-	if w.setsUpGeneratedMock(call) {
-		w.passToMock(call)
+		to = append(to, w.parameter(call, sig, i))
 	}
 	w.passAll(call.Args, to)
 }
 
-// parameter returns the target of a call's argument number i.
-func (w walker) parameter(call *ast.CallExpr, sig *types.Signature, i int) target {
+// parameter returns the type that is wanted for a call's argument number i.
+func (w walker) parameter(call *ast.CallExpr, sig *types.Signature, i int) types.Type {
 	last := sig.Params().Len() - 1
-	param := sig.Params().At(min(i, last))
-	to := target{typ: param.Type(), object: param}
-	if list, ok := core(param.Type()).(*types.Slice); ok && sig.Variadic() && i >= last && !call.Ellipsis.IsValid() {
-		to.typ = list.Elem()
-		if _, ok := w.objectOf(call.Fun).(*types.Builtin); ok {
-			to.container = w.typeOf(call)
-		}
+	if last < 0 {
+		return types.Typ[types.Invalid]
 	}
-	return to
-}
-
-// mockPackage matches the import paths of the libraries behind generated mocks.
-var mockPackage = regexp.MustCompile(`/(testify/mock|gomock)$`)
-
-// setsUpGeneratedMock reports whether call gives arguments or results to a mock
-// that is not rewritten, as in mock.On("Find", id).Return(id).
-func (w walker) setsUpGeneratedMock(call *ast.CallExpr) bool {
-	if fn := typeutil.Callee(w.info, call); fn == nil || fn.Pkg() == nil || !mockPackage.MatchString(fn.Pkg().Path()) {
-		return false
+	t := sig.Params().At(min(i, last)).Type()
+	if list, ok := core(t).(*types.Slice); ok && sig.Variadic() && i >= last && !call.Ellipsis.IsValid() {
+		return list.Elem()
 	}
-	for e := call.Fun; ; {
-		if named, ok := types.Unalias(deref(w.typeOf(e))).(*types.Named); ok && w.expectsDriver(named.Obj()) {
-			return true
-		}
-		switch outer := ast.Unparen(e).(type) {
-		case *ast.SelectorExpr:
-			e = outer.X
-		case *ast.CallExpr:
-			e = outer.Fun
-		default:
-			return false
-		}
-	}
-}
-
-func (w walker) passToMock(call *ast.CallExpr) {
-	for _, arg := range call.Args {
-		if t := w.typeOf(arg); isDriverID(deref(t)) {
-			w.toDriver(arg)
-		} else {
-			w.pin(t, arg.Pos())
-		}
-	}
+	return t
 }
 
 func (w walker) followConversion(e ast.Expr, to types.Type) {
 	switch from := w.typeOf(e); {
-	case isInterface(to):
-		w.pass(e, target{typ: to})
-	case !isDriverID(deref(from)) && !isDriverID(deref(to)):
-		w.tie(core(deref(from)), core(deref(to)), e.Pos())
-		w.rebox(e, to)
+	case gotype.IsInterface(to):
+		w.pass(e, to)
+	case !gotype.IsDriverID(gotype.Deref(from)) && !gotype.IsDriverID(gotype.Deref(to)):
+		w.tie(core(gotype.Deref(from)), core(gotype.Deref(to)), e.Pos())
 	}
 }
 
 func (w walker) followLiteral(lit *ast.CompositeLit) {
-	typ := deref(w.typeOf(lit))
 	for i, value := range lit.Elts {
 		var key ast.Expr
 		if pair, ok := value.(*ast.KeyValueExpr); ok {
 			key, value = pair.Key, pair.Value
 		}
-		switch t := core(typ).(type) {
+		switch t := core(gotype.Deref(w.typeOf(lit))).(type) {
 		case *types.Struct:
 			field := types.Object(t.Field(min(i, t.NumFields()-1)))
 			if key != nil {
 				field = w.objectOf(key)
 			}
 			if field != nil {
-				w.pass(value, target{field.Type(), field, typ})
+				w.pass(value, field.Type())
 			}
 		case *types.Map:
-			w.pass(key, target{typ: t.Key(), container: typ})
-			w.pass(value, target{typ: t.Elem(), container: typ})
+			w.pass(key, t.Key())
+			w.pass(value, t.Elem())
 		case interface{ Elem() types.Type }:
-			w.pass(value, target{typ: t.Elem(), container: typ})
+			w.pass(value, t.Elem())
 		}
 	}
 }
 
-// followTypeSwitch records that a switch looks for the driver's type.
-func (w walker) followTypeSwitch(n *ast.TypeSwitchStmt) {
-	cases := check.CaseValues(n.Body)
-	if !slices.ContainsFunc(cases, func(e ast.Expr) bool { return isDriverID(w.typeOf(e)) && w.siteOf(w.typeOf(e)) == nil }) {
-		return
-	}
-	subject := check.SwitchSubject(n)
-	if w.inspect(subject); w.callsReflect(subject, "Interface") {
-		w.keepFields(subject)
+// followSwitch compares a switch's tag with its cases. The tag cannot be converted for just one.
+func (w walker) followSwitch(n *ast.SwitchStmt) {
+	for _, e := range check.CaseValues(n.Body) {
+		if n.Tag != nil && gotype.IsInterface(w.typeOf(e)) {
+			w.passAsIs(w.typeOf(n.Tag), w.typeOf(e), e.Pos())
+		} else if n.Tag != nil {
+			w.compare(n.Tag, e)
+		}
 	}
 }
 
 // followRange passes the elements to a range statement's variables. They need a
 // tie only if it assigns them without declaring them.
 func (w walker) followRange(n *ast.RangeStmt) {
-	if n.Value != nil && isAny(w.typeOf(n.Value)) {
-		w.box(n.X, w.targets(n.Value)[0])
-	}
 	if n.Tok != token.ASSIGN {
 		return
 	}
 	var elems []types.Type
-	switch t := core(deref(w.typeOf(n.X))).(type) {
+	switch t := core(gotype.Deref(w.typeOf(n.X))).(type) {
 	case *types.Map, *types.Chan:
 		elems = parts(t)
 	case *types.Signature:
@@ -408,34 +322,53 @@ func (w walker) followRange(n *ast.RangeStmt) {
 	}
 	for i, e := range []ast.Expr{n.Key, n.Value} {
 		if e != nil && i < len(elems) {
-			w.tieAssignable(elems[i], w.typeOf(e), e.Pos())
+			w.passAsIs(elems[i], w.typeOf(e), e.Pos())
 		}
 	}
 }
 
-// compare records that x and y are compared, or that y is looked for in x.
-func (w walker) compare(x, y ast.Expr) {
-	if mayHold(w.typeOf(x), isAny) && mayHold(w.typeOf(y), isAny) {
-		w.inspect(x)
-		w.inspect(y)
-	}
-	switch tx, ty := w.typeOf(x), w.typeOf(y); {
-	case isDriverID(tx) && isResultID(w.objectOf(y)):
-		w.toDriver(x)
-	case isDriverID(ty) && isResultID(w.objectOf(x)):
-		w.toDriver(y)
-	case isInterface(tx) || isInterface(ty):
+// compare records that x and y are compared, or that y is looked for in x. It reports
+// whether their types go together, so that the two are sure to end up with the same one.
+func (w walker) compare(x, y ast.Expr) bool {
+	tx, ty := w.typeOf(x), w.typeOf(y)
+	switch elems := parts(core(tx)); {
+	case w.isReflected(x) && w.isReflected(y): // as in a field and its type's zero
+		w.settled[x], w.settled[y] = true, true
+	case gotype.IsInterface(tx) || gotype.IsInterface(ty):
 		w.tieMethods(tx, ty, x.Pos())
+		w.box(x)
+		w.box(y)
+		return false
 	case convertible(ty, tx) && w.isZeroID(x):
-		w.pass(x, target{typ: ty})
-	case convertible(ty, tx):
-		w.pass(y, target{typ: tx})
+		w.pass(x, ty)
 	case types.AssignableTo(ty, tx):
-		w.tieAssignable(ty, tx, y.Pos())
+		w.pass(y, tx)
+	case len(elems) > 0 && types.Identical(elems[0], ty):
+		w.pass(y, elems[0])
 	default:
-		if elems := parts(core(tx)); len(elems) > 0 && types.Identical(elems[0], ty) {
-			w.pass(y, target{typ: elems[0]})
-		}
+		return false
+	}
+	return true
+}
+
+func (w walker) isReflected(e ast.Expr) bool {
+	call, ok := e.(*ast.CallExpr)
+	return ok && gotype.IsObject(gotype.Callee(w.info, call), "reflect", "Interface")
+}
+
+// comparesWhole matches the comparers that never set an element of one value against the other.
+var comparesWhole = regexp.MustCompile(`^((Not|Deep)?Equalf?|Diff)$`)
+
+// followComparer follows a call that compares by reflection:
+//
+//	assert.Equal(t, id, order.ID)             // needs no conversion, though they enter interfaces
+//	assert.ElementsMatch(t, ids, doc["tags"]) // meets the IDs inside ids
+func (w walker) followComparer(call *ast.CallExpr, found check.Comparison) {
+	others := call.Args[slices.Index(call.Args, found.Y)+1:]
+	if !slices.ContainsFunc(others, w.mayBeID) && w.compare(found.X, found.Y) {
+		w.settled[found.X], w.settled[found.Y] = true, true
+	} else if w.mayBeID(found.X) && w.mayBeID(found.Y) && !comparesWhole.MatchString(found.Func.Name()) {
+		w.watch(call.Pos(), lostLists, byElements)
 	}
 }
 
@@ -449,17 +382,8 @@ func (g *graph) tieMethods(a, b types.Type, pos token.Pos) {
 	}
 }
 
-// compared returns the comparison that the call at c makes by reflection, if it makes one.
-// A generic function's arguments have their types tied as any others are.
-func (w walker) compared(c inspector.Cursor) (check.Comparison, bool) {
-	found, ok := check.Compared(w.info, c)
-	return found, ok && (found.Func.Signature().TypeParams() == nil || mayHold(w.typeOf(found.X), isAny))
-}
-
 // isZeroID reports whether e is the driver's NilObjectID, or an empty literal of its type.
 func (w walker) isZeroID(e ast.Expr) bool {
 	lit, ok := ast.Unparen(e).(*ast.CompositeLit)
-	return ok && lit.Elts == nil && isDriverID(w.typeOf(e)) || strings.HasPrefix(driverName(w.objectOf(e)), "NilObjectID")
+	return ok && lit.Elts == nil && gotype.IsDriverID(w.typeOf(e)) || strings.HasPrefix(driverName(w.objectOf(e)), "NilObjectID")
 }
-
-func isAny(t types.Type) bool { return isInterface(t) && t.Underlying().(*types.Interface).Empty() }

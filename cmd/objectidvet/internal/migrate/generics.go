@@ -5,27 +5,32 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
-// tieInstances ties type arguments to their constraints. It also ties those of
-// identical instances, because the type checker keeps only one of them.
-func (m *migration) tieInstances(u *unit) {
+// tieInstances records what each type parameter stands for in u. It also ties the
+// arguments of identical instances, because the type checker keeps only one of them.
+func (m *migration) tieInstances(u *packages.Package) {
 	seen := map[types.Object][][]types.Type{}
-	for _, f := range u.files {
-		w := walker{m, f, u.info}
+	for _, f := range m.filesOf(u) {
+		w := walker{m, f, u.TypesInfo}
 		for c := range f.root.Preorder((*ast.Ident)(nil)) {
 			id := c.Node().(*ast.Ident)
-			inst, ok := u.info.Instances[id]
+			if method, ok := w.info.Defs[id].(*types.Func); ok {
+				m.linkReceiver(method.Signature())
+			}
+			inst, ok := w.info.Instances[id]
 			if !ok {
 				continue
 			}
 			if call, ok := qualified(c).Parent().Node().(*ast.CallExpr); ok && call.Fun == qualified(c).Node() && w.closedGeneric(call) != nil {
 				continue
 			}
-			obj, args := u.info.Uses[id], slices.Collect(inst.TypeArgs.Types())
-			if generic, ok := obj.Type().(interface{ TypeParams() *types.TypeParamList }); ok {
-				m.tieConstraints(generic.TypeParams(), args, id.Pos())
-			}
+			obj, args := w.info.Uses[id], slices.Collect(inst.TypeArgs.Types())
+			m.instantiate(obj, args, id.Pos())
 			i := slices.IndexFunc(seen[obj], func(other []types.Type) bool { return slices.EqualFunc(args, other, types.Identical) })
 			if i < 0 {
 				seen[obj] = append(seen[obj], args)
@@ -34,6 +39,46 @@ func (m *migration) tieInstances(u *unit) {
 			for j, arg := range args {
 				m.tie(arg, seen[obj][i][j], id.Pos())
 			}
+		}
+	}
+}
+
+// linkReceiver has a method's own names for its type's parameters stand for those:
+//
+//	type Store[K any] struct{}
+//	func (s Store[T]) Add(key T) // T stands for K
+func (g *graph) linkReceiver(sig *types.Signature) {
+	for param := range sig.RecvTypeParams().TypeParams() {
+		if named, ok := types.Unalias(gotype.Deref(sig.Recv().Type())).(*types.Named); ok {
+			g.typeArgs[param.Obj().Pos()] = []types.Type{named.Origin().TypeParams().At(param.Index())}
+		}
+	}
+}
+
+// instantiate records that the code at pos gives args to a generic function or type. What the
+// module's own does with them is followed later. A library's is judged by its signature.
+func (m *migration) instantiate(generic types.Object, args []types.Type, pos token.Pos) {
+	t, ok := generic.Type().(interface{ TypeParams() *types.TypeParamList })
+	if !ok {
+		return
+	}
+	m.tieConstraints(t.TypeParams(), args, pos)
+	for i, arg := range args {
+		param, path := t.TypeParams().At(i).Obj(), gotype.PathOf(generic)
+		switch {
+		case arg == nil, gotype.Within(path, gotype.Root) && !m.owns(generic):
+		case m.owns(generic):
+			m.typeArgs[param.Pos()] = append(m.typeArgs[param.Pos()], arg)
+		case m.libraries[path]:
+			m.unconverted = append(m.unconverted, meeting{typ: arg, fate: fate{pried, pos, generic.Pkg().Name()}})
+		case path == "reflect": // TypeFor
+			m.boxType(arg, reflected, pos)
+			if spellsOut(arg, gotype.IsDriverID) {
+				m.watch(pos, everyStruct, byReflection)
+			}
+		case isOpen(generic.Type()):
+			m.keep(arg, pos, byGenerics)
+			m.boxType(arg, lost, pos)
 		}
 	}
 }
@@ -47,8 +92,8 @@ func (w walker) closedGeneric(call *ast.CallExpr) *types.Signature {
 		return nil
 	}
 	sig := fn.Signature()
-	genericInterface := func(t types.Type) bool { return isInterface(t) && spellsOut(t, isTypeParam) }
-	if sig.TypeParams() == nil || spellsOut(sig.Results(), isTypeParam) || spellsOut(sig.Params(), genericInterface) ||
+	genericInterface := func(t types.Type) bool { return gotype.IsInterface(t) && spellsOut(t, gotype.IsTypeParam) }
+	if sig.TypeParams() == nil || spellsOut(sig.Results(), gotype.IsTypeParam) || spellsOut(sig.Params(), genericInterface) ||
 		len(call.Args) == 1 && sig.Params().Len() > 1 {
 		return nil
 	}
@@ -62,10 +107,10 @@ func (w walker) followClosedGeneric(call *ast.CallExpr, sig *types.Signature) {
 	lone := make([]*types.TypeParam, len(call.Args))
 	for i, e := range call.Args {
 		to := w.parameter(call, sig, i)
-		if param, ok := to.typ.(*types.TypeParam); ok && isDriverID(deref(w.typeOf(e))) {
+		if param, ok := to.(*types.TypeParam); ok && gotype.IsDriverID(gotype.Deref(w.typeOf(e))) {
 			lone[i] = param
-		} else if spellsOut(to.typ, isTypeParam) {
-			w.match(to.typ, w.typeOf(e), args, e.Pos())
+		} else if spellsOut(to, gotype.IsTypeParam) {
+			w.match(to, w.typeOf(e), args, e.Pos())
 		} else {
 			w.pass(e, to)
 		}
@@ -78,9 +123,9 @@ func (w walker) followClosedGeneric(call *ast.CallExpr, sig *types.Signature) {
 		if args[param.Index()] == nil {
 			args[param.Index()] = w.typeOf(call.Args[i])
 		}
-		w.pass(call.Args[i], target{typ: args[param.Index()]})
+		w.pass(call.Args[i], args[param.Index()])
 	}
-	w.tieConstraints(sig.TypeParams(), args, call.Pos())
+	w.instantiate(w.objectOf(call.Fun), args, call.Pos())
 }
 
 // match ties t to a pattern whose type parameters stand for args. It fills in
@@ -146,9 +191,4 @@ func terms(t types.Type) (list []types.Type) {
 		list = append(list, t)
 	}
 	return list
-}
-
-func isTypeParam(t types.Type) bool {
-	_, ok := types.Unalias(t).(*types.TypeParam)
-	return ok
 }

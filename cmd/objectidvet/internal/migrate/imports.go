@@ -1,37 +1,28 @@
 package migrate
 
 import (
-	"bytes"
 	"go/ast"
+	"go/format"
+	"go/parser"
 	"go/token"
 	"go/types"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/tools/go/ast/astutil"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/load"
 )
 
 // A newImport is an import that edits add to a file.
 type newImport struct{ name, path string }
 
-func (im newImport) String() string {
-	switch im.name {
-	case path.Base(im.path):
-		return strconv.Quote(im.path)
-	case "_":
-		return "_ " + strconv.Quote(im.path) + " // lets driver v1 read and write IDs"
-	}
-	return im.name + " " + strconv.Quote(im.path)
-}
-
 func importPath(spec *ast.ImportSpec) string {
 	path, _ := strconv.Unquote(spec.Path.Value) // A bad path is a parse error.
 	return path
-}
-
-func isStandard(path string) bool {
-	first, _, _ := strings.Cut(path, "/")
-	return !strings.Contains(first, ".")
 }
 
 func (f *file) findImport(match func(path string) bool) *ast.ImportSpec {
@@ -48,11 +39,11 @@ func (f *file) importOf(path string) *ast.ImportSpec {
 }
 
 func (f *file) importsBelow(root string) bool {
-	return f.findImport(func(p string) bool { return within(p, root) }) != nil
+	return f.findImport(func(p string) bool { return gotype.Within(p, root) }) != nil
 }
 
 func (f *file) importsDriverV1() bool {
-	return f.findImport(func(p string) bool { return within(p, driverPath) && !within(p, driverV2Path) }) != nil
+	return f.findImport(func(p string) bool { return gotype.InDriver(p) && !gotype.Within(p, gotype.V2) }) != nil
 }
 
 // willImport reports whether f imports the package once it is edited.
@@ -90,13 +81,13 @@ func (f *file) qualify(pos token.Pos, pkgPath, name string) string {
 		}
 	}
 	local := path.Base(pkgPath)
-	for n := 1; f.taken[local] || inScopes(f.scope, local); n++ {
+	isLocal := func(im newImport) bool { return im.name == local }
+	for n := 1; f.taken[local] || inScopes(f.scope, local) || slices.ContainsFunc(f.added, isLocal); n++ {
 		local = path.Base(pkgPath) + "pkg"
 		if n > 1 {
 			local += strconv.Itoa(n)
 		}
 	}
-	f.taken[local] = true
 	f.added = append(f.added, newImport{local, pkgPath})
 	return local + "." + name
 }
@@ -111,79 +102,60 @@ func inScopes(scope *types.Scope, name string) bool {
 	return scope.Lookup(name) != nil
 }
 
-// editImports adds the imports that the other edits need, and removes those
-// that they leave unused.
+// editImports adds the imports that the other edits need, and removes those that they
+// leave unused. It prints the file's head anew, and leaves the rest of the text alone.
 func (f *file) editImports() {
 	unused := f.unusedImports()
-	var block, last *ast.GenDecl
-	for _, decl := range f.syntax.Decls {
-		decl, ok := decl.(*ast.GenDecl)
-		if !ok || decl.Tok != token.IMPORT {
-			continue
-		}
-		last = decl
-		if block == nil && len(decl.Specs) > 0 && f.startsLine(decl.Specs[0].Pos()) && f.startsLine(decl.Rparen) {
-			block = decl
-		}
-		gone := slices.DeleteFunc(slices.Clone(decl.Specs), func(s ast.Spec) bool { return !unused[s] })
-		if len(gone) > 0 && len(gone) == len(decl.Specs) && (decl != block || len(f.added) == 0) {
-			f.remove(decl)
-			continue
-		}
-		for _, spec := range gone {
-			f.remove(spec)
-		}
+	if len(unused)+len(f.added) == 0 {
+		return
 	}
-
-	switch {
-	case len(f.added) == 0:
-	case block != nil:
-		f.addToBlock(block)
-	default:
-		after := f.syntax.Name.End()
-		if last != nil {
-			after = last.End()
+	start, end := f.offset(f.syntax.Package), f.offset(f.endOfImports())
+	fset := token.NewFileSet()
+	head, _ := parser.ParseFile(fset, "", f.src[start:end], load.ParseMode) // as the whole file did
+	for _, im := range f.added {
+		name := im.name
+		if name == path.Base(im.path) {
+			name = ""
 		}
-		text := "\nimport " + f.added[0].String() + "\n"
-		if len(f.added) > 1 {
-			text = "\nimport (\n"
-			for _, im := range f.added {
-				text += "\t" + im.String() + "\n"
-			}
-			text += ")\n"
-		}
-		at := f.nextLine(after)
-		f.splice(at, at, text)
+		astutil.AddNamedImport(fset, head, name, im.path)
 	}
+	for _, spec := range unused {
+		name := ""
+		if spec.Name != nil {
+			name = spec.Name.Name
+		}
+		astutil.DeleteNamedImport(fset, head, name, importPath(spec))
+	}
+	var text strings.Builder
+	_ = format.Node(&text, fset, head) // checkResult reports a failure
+	printed := strings.TrimSuffix(text.String(), "\n")
+	if blank := "_ " + strconv.Quote(gotype.MongoV1); slices.Contains(f.added, newImport{"_", gotype.MongoV1}) {
+		printed = strings.Replace(printed, blank, blank+" // lets driver v1 read and write IDs", 1)
+	}
+	if end < len(f.src) && f.src[end] == ';' {
+		end, printed = end+1, printed+"\n"
+	}
+	f.splice(start, end, printed)
 }
 
-// addToBlock puts a standard package at the top of the block, and any other
-// beside the driver's imports, or else at the bottom.
-func (f *file) addToBlock(block *ast.GenDecl) {
-	bottom, gap := f.lineStart(block.Rparen), "\n"
-	for _, spec := range block.Specs {
-		spec := spec.(*ast.ImportSpec)
-		if !isStandard(importPath(spec)) {
-			gap = ""
-		}
-		if within(importPath(spec), driverPath) && spec.Doc == nil && f.startsLine(spec.Pos()) {
-			bottom = f.lineStart(spec.Pos())
-			break
+// endOfImports returns the end of the last import and its comment, or else of the package clause.
+func (f *file) endOfImports() token.Pos {
+	end := f.syntax.Name.End()
+	for _, decl := range f.syntax.Decls {
+		if decl, ok := decl.(*ast.GenDecl); ok && decl.Tok == token.IMPORT {
+			end = decl.End()
 		}
 	}
-	for _, im := range f.added {
-		at, text := f.nextLine(block.Lparen), "\t"+im.String()+"\n"
-		if !isStandard(im.path) {
-			at, text, gap = bottom, gap+text, ""
-		} else if !isStandard(importPath(block.Specs[0].(*ast.ImportSpec))) {
-			text += "\n"
+	for _, spec := range f.syntax.Imports {
+		if spec.Comment != nil {
+			end = max(end, spec.Comment.End())
 		}
-		f.splice(at, at, text)
 	}
+	return end
 }
 
 // unusedImports returns the imports whose every use is edited away.
-func (f *file) unusedImports() map[ast.Spec]bool {
+func (f *file) unusedImports() (unused []*ast.ImportSpec) {
 	// A use is known by the import's name, or by the package for a dot import.
 	removed, kept := map[any]bool{}, map[any]bool{}
 	for c := range f.root.Preorder((*ast.Ident)(nil)) {
@@ -205,41 +177,15 @@ func (f *file) unusedImports() map[ast.Spec]bool {
 			kept[key] = true
 		}
 	}
-	unused := map[ast.Spec]bool{}
 	for _, spec := range f.syntax.Imports {
 		name := f.info.PkgNameOf(spec)
 		var key any = name
 		if name != nil && name.Name() == "." {
 			key = name.Imported()
 		}
-		unused[spec] = removed[key] && !kept[key] && !f.needed[spec]
+		if removed[key] && !kept[key] && !f.needed[spec] {
+			unused = append(unused, spec)
+		}
 	}
 	return unused
-}
-
-// remove deletes n, and its line if nothing else is on it.
-func (f *file) remove(n ast.Node) {
-	start, end := f.offset(n.Pos()), f.offset(n.End())
-	switch rest := bytes.TrimSpace(f.src[end:f.nextLine(n.End())]); {
-	case len(rest) == 0 && f.startsLine(n.Pos()):
-		start, end = f.lineStart(n.Pos()), f.nextLine(n.End())
-	case bytes.HasPrefix(rest, []byte(";")):
-		end += bytes.IndexByte(f.src[end:], ';') + 1
-	}
-	f.splice(start, end, "")
-}
-
-func (f *file) lineStart(pos token.Pos) int {
-	return bytes.LastIndexByte(f.src[:f.offset(pos)], '\n') + 1
-}
-
-func (f *file) nextLine(pos token.Pos) int {
-	if i := bytes.IndexByte(f.src[f.offset(pos):], '\n'); i >= 0 {
-		return f.offset(pos) + i + 1
-	}
-	return len(f.src)
-}
-
-func (f *file) startsLine(pos token.Pos) bool {
-	return pos.IsValid() && len(bytes.TrimSpace(f.src[f.lineStart(pos):f.offset(pos)])) == 0
 }

@@ -1,152 +1,271 @@
 package migrate
 
 import (
-	"fmt"
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
 	"maps"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
-	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
-// This file holds the rule that makes the command safe: where it cannot show that a
-// change keeps behaviour, the declaration keeps the driver's type. The compiler shows
-// it for most code, and ties.go keeps what would not compile. That leaves code that looks
-// for the driver's type while the program runs: reflection, generated code and libraries.
+// This file finds the code that looks for the driver's type, or its errors, while the
+// program runs. What may reach that code keeps the driver's type, and one line says why.
 
-// followRuntimeTests keeps the types that the code at c may look for at run time.
-func (w walker) followRuntimeTests(c inspector.Cursor) {
-	var call *ast.CallExpr
+// These are the reasons. Each follows "the driver's type is kept in 2 places, as".
+const (
+	unlessIgnored = "mark the line //objectidvet:ignore, and run the command again"
+
+	byInterface  = "an ID passes through an interface here, where it cannot be converted; move it by hand, and read it with objectid.As"
+	byGenerics   = "generic code here passes its type parameter through an interface, where it may meet an ID that the driver decoded"
+	byReflection = "reflection here may set or match a field by the driver's type; make it handle objectid.ID too, " + unlessIgnored
+	byElements   = "this may set a list of IDs against the driver's type; if it cannot, " + unlessIgnored
+	byKeys       = `this option stores a map's keys as ObjectID("…"), and objectid.ID would give other keys`
+)
+
+func byLibrary(name string) string {
+	return "package " + name + " may look for the driver's type inside what it is given; if it handles objectid.ID too, " + unlessIgnored
+}
+
+// A reach is what some code may look into.
+type reach int
+
+const (
+	everyStruct     reach = iota // even those that only the driver is given
+	lostLists                    // the slices and maps that pass through interfaces, unless they are harmless there
+	whatIsLost                   // what may come up in any interface
+	whatIsReflected              // what is seen to be given to package reflect
+)
+
+// A watcher is the first code that was found to have some reach.
+type watcher struct {
+	pos token.Pos
+	why string
+}
+
+func (m *migration) watch(pos token.Pos, r reach, why string) {
+	if !m.watchers[r].pos.IsValid() && !m.isIgnored(pos) {
+		m.watchers[r] = watcher{pos, why}
+	}
+}
+
+func (m *migration) isIgnored(pos token.Pos) bool {
+	return check.Ignored(m.fset, m.fileAt(pos).syntax, pos)
+}
+
+// findWatchers looks at the node at c, once every value has been followed.
+func (w walker) findWatchers(c inspector.Cursor) {
 	switch n := c.Node().(type) {
 	case *ast.CallExpr:
-		call = n
+		if fn := gotype.Callee(w.info, n); gotype.PathOf(fn) == "reflect" {
+			w.watchReflection(c, n, fn.Name())
+		} else if fn != nil && !w.owns(fn) {
+			w.watchLibrary(n, fn)
+		}
+	case *ast.BasicLit:
+		w.watchText(c, n)
 	case *ast.Ident:
-		w.followTypeArguments(n)
-	case *ast.TypeAssertExpr:
-		if n.Type != nil && spellsOut(w.typeOf(n.Type), isDriverID) && w.callsReflect(n.X, "Interface") {
-			w.keepFields(n)
-		}
-	case *ast.BasicLit: // as in t.Name() == "ObjectID" or t.String() == "*bson.ObjectID"
-		name := strings.Trim(n.Value, `"*[]`)
-		if w.file.importOf("reflect") != nil && (n.Value == `"ObjectID"` || name == "bson.ObjectID" || name == "primitive.ObjectID") {
-			w.keepFields(n)
-		}
-	}
-	if call == nil || len(call.Args) == 0 {
-		return
-	}
-	switch arg := call.Args[0]; {
-	case w.callsReflect(call, "TypeOf", "ValueOf") && spellsOut(w.typeOf(arg), isDriverID):
-		w.keepFields(call, w.typeOf(arg))
-	case w.callsReflect(call, "Set", "SetMapIndex") && w.file.importsBelow(driverPath):
-		// What it stores may be an ID that the driver decoded, such as an InsertedID.
-		if value := w.reflected(c, call.Args[len(call.Args)-1]); value != nil && isInterface(w.typeOf(value)) {
-			w.keepFields(call)
+		switch obj := w.info.Uses[n]; {
+		case driverName(obj) == "ErrInvalidHex", gotype.IsObject(obj, "encoding/hex", "InvalidByteError"):
+			w.keepParsers(n.Pos())
+		case gotype.InDriver(gotype.PathOf(obj)) && (n.Name == "StringifyMapKeysWithFmt" || n.Name == "SetEncodeKeysWithStringer"):
+			w.keepMapKeys(n.Pos())
+		case w.libraries[gotype.PathOf(obj)]: // It may put a list of its own in an interface.
+			w.watch(n.Pos(), lostLists, byLibrary(obj.Pkg().Name()))
 		}
 	}
 }
 
-func (w walker) callsReflect(e ast.Expr, names ...string) bool {
-	call, ok := ast.Unparen(e).(*ast.CallExpr)
-	return ok && isObject(typeutil.Callee(w.info, call), "reflect", names...)
-}
-
-// reflected returns the x of e, if e is reflect.ValueOf(x) or a variable that the
-// declaration around c sets to that.
-func (w walker) reflected(c inspector.Cursor, e ast.Expr) ast.Expr {
-	if w.callsReflect(e, "ValueOf") {
-		return ast.Unparen(e).(*ast.CallExpr).Args[0]
-	}
-	for set := range declarationOf(c).Preorder((*ast.AssignStmt)(nil)) {
-		assign := set.Node().(*ast.AssignStmt)
-		if v := w.objectOf(e); v != nil && w.objectOf(assign.Lhs[0]) == v && w.callsReflect(assign.Rhs[0], "ValueOf") {
-			return w.reflected(c, assign.Rhs[0])
+// watchReflection finds the calls of package reflect that can tell the two types apart:
+//
+//	reflect.TypeOf(bson.ObjectID{})
+//	field.Interface() == doc["_id"]
+//	field.Set(reflect.ValueOf(result.InsertedID))
+func (w walker) watchReflection(c inspector.Cursor, call *ast.CallExpr, name string) {
+	switch name {
+	case "TypeOf", "ValueOf":
+		if spellsOut(w.typeOf(call.Args[0]), gotype.IsDriverID) {
+			w.watch(call.Pos(), everyStruct, byReflection)
+		}
+	case "Interface":
+		if w.settled[call] {
+			return
+		}
+		for _, f := range w.fates(c) {
+			if f.risk == tested {
+				w.watch(call.Pos(), everyStruct, byReflection)
+			} else {
+				w.watch(call.Pos(), whatIsReflected, byReflection)
+			}
+		}
+	case "Set", "SetMapIndex":
+		maker, arg := w.reflectedFrom(call.Args[len(call.Args)-1])
+		switch {
+		case maker == "ValueOf" && gotype.IsInterface(w.typeOf(arg)) && w.file.importsBelow(gotype.V1):
+			w.watch(call.Pos(), everyStruct, byReflection)
+		case maker == "ValueOf" && !w.mayBeID(arg), makesValue.MatchString(maker):
+		default:
+			w.watch(call.Pos(), whatIsReflected, byReflection)
 		}
 	}
-	return nil
 }
 
-// followTypeArguments keeps the type arguments that id gives to reflection or a library.
-func (w walker) followTypeArguments(id *ast.Ident) {
-	for arg := range w.info.Instances[id].TypeArgs.Types() {
-		if generic := w.info.Uses[id]; isObject(generic, "reflect", "TypeFor") && spellsOut(arg, isDriverID) {
-			w.keepFields(id, arg)
-		} else if w.knowsDriverType(generic) {
-			w.keepForLibrary(arg, generic, id.Pos())
-		}
-	}
-}
+// makesValue matches the functions of package reflect whose result suits the type that it was made from.
+var makesValue = regexp.MustCompile(`^(Zero|New|Append|Slice|Make)`)
 
-// keepFields records reflection that knows the driver's type. There is no telling which
-// struct it will be given, so every field keeps that type, and so do the types shown.
-func (w walker) keepFields(at ast.Node, shown ...types.Type) {
-	if check.Ignored(w.fset, w.file.syntax, at.Pos()) {
-		return
-	}
-	w.reasons[at.Pos()] = "reflection here may set or match a field by the driver's type; " +
-		"make it handle objectid.ID too, mark the line //objectidvet:ignore, and run the command again"
-	for _, t := range shown {
-		w.pin(t, at.Pos())
-	}
-	if !w.reflection.IsValid() {
-		w.reflection = at.Pos()
-	}
-}
-
-// knowsDriverType reports whether obj is of a library that names the driver's type, itself
-// or through its imports, and so may look for that type inside what it is given.
-func (m *migration) knowsDriverType(obj types.Object) bool {
-	return obj != nil && obj.Pkg() != nil && m.libraries[obj.Pkg().Path()]
-}
-
-// keepForLibrary keeps every ID inside a t, which the code at pos gives to obj.
-func (m *migration) keepForLibrary(t types.Type, obj types.Object, pos token.Pos) {
-	if m.reasons[pos] == "" {
-		m.reasons[pos] = fmt.Sprintf("package %s may look for the driver's type inside what it is given; "+
-			"if it handles objectid.ID too, change them by hand", obj.Pkg().Name())
-	}
-	mayHold(t, func(t types.Type) bool {
-		m.pin(t, pos)
-		return false
-	})
-}
-
-// keepInspected runs when all values have been followed, and applies the rule.
-func (m *migration) keepInspected() {
-	if m.reflection.IsValid() {
-		for _, f := range m.sources() {
-			for c := range f.root.Preorder((*ast.StructType)(nil)) {
-				m.pin(f.info.TypeOf(c.Node().(*ast.StructType)), m.reflection)
+// reflectedFrom returns f and x if e is reflect.f(x), or a variable that is set to that.
+func (w walker) reflectedFrom(e ast.Expr) (f string, x ast.Expr) {
+	candidates := []ast.Expr{e}
+	if v := w.objectOf(e); v != nil {
+		for _, use := range w.mentions[v.Pos()] {
+			if assign, ok := use.Parent().Node().(*ast.AssignStmt); ok && role(use.Cursor) == edge.AssignStmt_Lhs {
+				candidates = append(candidates, assign.Rhs[0])
 			}
 		}
 	}
-	seen := holderSet{}
-	for _, b := range m.boxes {
-		// No conversion can be put in a file that is not edited, and such code asserts
-		// an ID back to the type that it had, as gqlgen's does.
-		if !b.file.editable {
-			m.pin(b.typeOf(b.expr), b.expr.Pos())
-		}
-		if m.reflection.IsValid() && isDriverID(b.typeOf(b.expr)) && !b.onlySent() {
-			b.toDriver(b.expr) // Reflection may set a field to it.
-		}
-		if m.knowsDriverType(b.to.object) {
-			for _, from := range append(m.boxesInto(b.origins(b.expr), seen), b) {
-				if t := from.typeOf(from.expr); isDriverID(deref(t)) {
-					from.toDriver(from.expr)
-				} else {
-					m.keepForLibrary(t, b.to.object, b.expr.Pos())
-				}
+	for _, e := range candidates {
+		if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && len(call.Args) > 0 {
+			if fn := gotype.Callee(w.info, call); gotype.PathOf(fn) == "reflect" {
+				return fn.Name(), call.Args[0]
 			}
 		}
+	}
+	return "", nil
+}
+
+// watchLibrary finds the calls after which a library may look into values that it is not
+// seen to be given:
+//
+//	validate.RegisterCustomTypeFunc(f, bson.ObjectID{})
+//	odm.Save(doc) // where doc is an interface
+func (w walker) watchLibrary(call *ast.CallExpr, fn *types.Func) {
+	path := gotype.PathOf(fn)
+	for _, arg := range call.Args {
+		from, _ := gotype.NameOf(w.typeOf(arg))
+		switch {
+		case w.isZeroID(arg) && strings.HasPrefix(fn.Name(), "Register") && !isStandard(path):
+			w.watch(arg.Pos(), everyStruct, byLibrary(fn.Pkg().Name()))
+		case w.libraries[path] && gotype.IsInterface(w.typeOf(arg)) && from != "context" && w.mayBeID(arg):
+			w.watch(arg.Pos(), whatIsLost, byLibrary(fn.Pkg().Name()))
+		}
+	}
+}
+
+var (
+	// typeName matches the name of the driver's type, as reflection and mocks spell it.
+	typeName = regexp.MustCompile(`^([*\[\]]*(primitive|bson)\.)?ObjectID$`)
+
+	driverErrors = []string{
+		"the provided hex string is not a valid ObjectID", "encoding/hex: invalid byte",
+		"cannot unmarshal into an ObjectID", "not an extended JSON ObjectID",
+	}
+)
+
+// watchText finds text that stands for the driver's type, or for one of its errors:
+//
+//	field.Type().Name() == "ObjectID"
+//	mock.AnythingOfType("[]bson.ObjectID")
+//	strings.Contains(err.Error(), "not a valid ObjectID")
+//
+// The program's own messages are not such text, though they may have the same words.
+func (w walker) watchText(c inspector.Cursor, lit *ast.BasicLit) {
+	text, _ := strconv.Unquote(lit.Value)
+	isWhole := func(message string) bool { return strings.Contains(text, message) }
+	isPart := func(message string) bool { return strings.Contains(message, text) }
+	isTelling := strings.Contains(text, " ObjectID") || strings.Contains(text, "provided hex") || strings.Contains(text, "encoding/hex")
+	call, _ := c.Parent().Node().(*ast.CallExpr)
+	isSought := strings.HasSuffix(w.file.path, "_test.go") ||
+		call != nil && slices.Contains([]string{"strings", "regexp"}, gotype.PathOf(gotype.Callee(w.info, call)))
+	switch {
+	case typeName.MatchString(text) && w.file.importOf("reflect") != nil:
+		w.watch(lit.Pos(), everyStruct, byReflection)
+	case typeName.MatchString(text) && strings.Contains(text, "["):
+		w.watch(lit.Pos(), lostLists, byElements)
+	case slices.ContainsFunc(driverErrors, isWhole), isTelling && isSought && slices.ContainsFunc(driverErrors, isPart):
+		w.keepParsers(lit.Pos())
+	}
+}
+
+// keepParsers keeps every ObjectIDFromHex, since the code at pos looks for one of its errors:
+//
+//	if err == bson.ErrInvalidHex {
+func (w walker) keepParsers(pos token.Pos) {
+	if w.isIgnored(pos) || slices.ContainsFunc(w.errorTests, func(p token.Pos) bool { return w.fileAt(p) == w.file }) {
+		return
+	}
+	w.errorTests = append(w.errorTests, pos)
+	for _, s := range w.sites {
+		if s.ident.Name == "ObjectIDFromHex" {
+			tieSites(s, nil, pos)
+		}
+	}
+}
+
+// keepMapKeys keeps the key of every map, since the option at pos has the driver print keys.
+func (m *migration) keepMapKeys(pos token.Pos) {
+	m.reasons[pos] = byKeys
+	for _, t := range m.typesOf((*ast.MapType)(nil)) {
+		m.boxType(t.(*types.Map).Key(), tested, pos)
+	}
+}
+
+// typesOf returns the types that the module writes with one kind of node.
+func (m *migration) typesOf(kind ast.Expr) (all []types.Type) {
+	for _, f := range m.sources() {
+		for c := range f.root.Preorder(kind) {
+			all = append(all, f.info.TypeOf(c.Node().(ast.Expr)))
+		}
+	}
+	return all
+}
+
+// keepWatched keeps all that is in a watcher's reach.
+func (m *migration) keepWatched() {
+	for r, w := range m.watchers {
+		if !w.pos.IsValid() {
+			continue
+		}
+		if reach(r) == everyStruct {
+			for _, t := range m.typesOf((*ast.StructType)(nil)) {
+				m.keep(t, w.pos, w.why)
+			}
+		}
+		for _, v := range m.lost {
+			list := core(gotype.Deref(v.typ))
+			switch _, isStruct := list.(*types.Struct); {
+			case reach(r) == lostLists && !isStruct:
+				m.keep(list, w.pos, w.why)
+			case reach(r) == everyStruct, reach(r) == whatIsLost && v.risk == lost, reach(r) == whatIsReflected && v.risk == reflected:
+				m.keepInside(v.typ, w.pos, w.why)
+			}
+		}
+	}
+}
+
+// keep pins the sites that t is written with, because of the code at pos.
+func (m *migration) keep(t types.Type, pos token.Pos, why string) {
+	m.reasons[pos] = cmp.Or(m.reasons[pos], why)
+	m.pin(t, pos)
+}
+
+// keepInside is keep for every ID that a t may hold, unless the line at pos is marked.
+func (m *migration) keepInside(t types.Type, pos token.Pos, why string) {
+	if !m.isIgnored(pos) {
+		mayHold(t, func(t types.Type) bool {
+			m.keep(t, pos, why)
+			return false
+		})
 	}
 }
 
@@ -159,7 +278,7 @@ func (m *migration) listKept() {
 	groups := map[string]*group{}
 	for _, s := range slices.SortedFunc(maps.Values(m.sites), func(a, b *site) int { return int(a.ident.Pos() - b.ident.Pos()) }) {
 		cause := s.leader().pinned
-		if !cause.IsValid() || s.value != nil {
+		if !cause.IsValid() || s.value != nil || slices.Contains(m.errorTests, cause) {
 			continue
 		}
 		at, why := cause, m.reasons[cause]

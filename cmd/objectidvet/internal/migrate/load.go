@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
 	"go/types"
 	"maps"
@@ -16,49 +15,35 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/load"
 )
 
 // A program is the module's source, with its types.
-//
-// The go command only lists the packages. They are type-checked here, because
-// the module is checked three times against the same dependencies.
 type program struct {
-	dir  string // where the command runs
-	mod  *module
-	fset *token.FileSet
+	dir     string // where the command runs
+	mod     *module
+	fset    *token.FileSet
+	checker *load.Checker
 
 	files        map[string]*file // the module's Go files, by path
 	otherModules []string         // go.mod files that are nested in this one, or share its workspace
 	builds       []*build
-	units        []*unit // of all builds, each after those that it imports
 
-	libraries map[string]bool // by path: the dependencies that name the driver's type, or import one that does
-
-	checked map[string]*unit // by unitKey
-	round   int              // counts the checks of the module
+	// units are the module's packages in all builds, as they were last checked. A file belongs
+	// to several, since a package is compiled again with its tests, and in each build.
+	units []*packages.Package
 }
 
-// A unit is a type-checked package. A file belongs to several, since a package
-// is compiled again with its tests, and in each build.
-type unit struct {
-	pkg   *packages.Package
-	build *build
-	types *types.Package
-	errs  []error
-
-	// These are set only for the module's own packages.
-	files   []*file
-	info    *types.Info
-	imports []*unit
-}
-
-func load(dir string, patterns []string) (*program, error) {
+func loadProgram(dir string, patterns []string) (*program, error) {
 	mod, err := findModule(dir)
 	if err != nil {
 		return nil, err
 	}
-	p := &program{dir: dir, mod: mod, fset: token.NewFileSet(), files: map[string]*file{}, libraries: map[string]bool{}, checked: map[string]*unit{}}
+	p := &program{dir: dir, mod: mod, fset: token.NewFileSet(), files: map[string]*file{}}
+	p.checker = &load.Checker{Fset: p.fset, Own: p.isOwn, Parse: func(path string) (*ast.File, error) {
+		return p.files[path].current, p.files[path].parseErr
+	}}
 	paths, nested, err := mod.walk()
 	if err != nil {
 		return nil, err
@@ -100,20 +85,19 @@ func load(dir string, patterns []string) (*program, error) {
 func (p *program) neededPackages() []string {
 	var ids, v1, v2 bool
 	for _, f := range p.files {
-		ids = ids || f.importsBelow(objectidPath) || f.importsBelow(driverPath) &&
-			(bytes.Contains(f.src, []byte("ObjectID")) || bytes.Contains(f.src, []byte("ErrInvalidHex")))
+		ids = ids || f.importsBelow(gotype.Root) || f.importsBelow(gotype.V1) && bytes.Contains(f.src, []byte("ObjectID"))
 		v1 = v1 || f.importsDriverV1()
-		v2 = v2 || f.importOf(driverV2Path+"/mongo") != nil
+		v2 = v2 || f.importOf(gotype.V2+"/mongo") != nil
 	}
 	if !ids {
 		return nil
 	}
-	needed := []string{objectidPath}
+	needed := []string{gotype.Root}
 	if v1 {
-		needed = append(needed, mongov1Path)
+		needed = append(needed, gotype.MongoV1)
 	}
 	if v2 {
-		needed = append(needed, mongov2Path)
+		needed = append(needed, gotype.MongoV2)
 	}
 	return needed
 }
@@ -122,7 +106,7 @@ func (p *program) neededPackages() []string {
 // patterns leave out are not edited, but they have to go on compiling.
 func (p *program) addBuild(b *build, patterns, needed []string) error {
 	cfg := &packages.Config{
-		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule | packages.NeedForTest,
+		Mode:       load.Mode,
 		Dir:        p.mod.dir,
 		Env:        append(os.Environ(), b.env...),
 		BuildFlags: append(p.mod.flags(), b.flags...),
@@ -141,7 +125,7 @@ func (p *program) addBuild(b *build, patterns, needed []string) error {
 		if pkg.ForTest == "" {
 			b.byPath[pkg.PkgPath] = pkg
 		}
-		if p.owns(pkg) {
+		if p.isOwn(pkg) {
 			b.own = append(b.own, pkg)
 		}
 	})
@@ -175,170 +159,70 @@ func (p *program) addBuild(b *build, patterns, needed []string) error {
 	}
 
 	p.builds = append(p.builds, b)
-	for _, u := range p.checkBuild(b) {
-		if len(u.errs) > 0 && len(p.builds) > 1 {
+	for _, u := range p.checker.Check(b.own, b.byPath) {
+		if u.IllTyped && len(p.builds) > 1 {
 			// The module need not compile under every constraint. A file that is
 			// left without a unit is listed.
-			b.own = slices.DeleteFunc(b.own, func(pkg *packages.Package) bool { return pkg.ID == u.pkg.ID })
+			b.own = slices.DeleteFunc(b.own, func(pkg *packages.Package) bool { return pkg.ID == u.ID })
 			continue
 		}
-		p.units = append(p.units, u)
-		for _, f := range u.files {
+		p.addUnit(u)
+		for _, f := range p.filesOf(u) {
 			f.adopt(u)
 		}
 	}
 	return nil
 }
 
-// owns reports whether pkg is made of the module's files. The main package that
+func (p *program) addUnit(u *packages.Package) {
+	if !slices.Contains(p.units, u) { // Builds share a package whose files and imports are the same.
+		p.units = append(p.units, u)
+	}
+}
+
+// isOwn reports whether pkg is made of the module's files. The main package that
 // the go command writes for a test is not.
-func (p *program) owns(pkg *packages.Package) bool {
+func (p *program) isOwn(pkg *packages.Package) bool {
 	return pkg.Module != nil && pkg.Module.Path == p.mod.path && (pkg.Name != "main" || !strings.HasSuffix(pkg.ID, ".test"))
+}
+
+// owns reports whether obj is declared in the module.
+func (p *program) owns(obj types.Object) bool { return p.fileAt(obj.Pos()) != nil }
+
+// filesOf returns those of pkg's files that are the module's.
+func (p *program) filesOf(pkg *packages.Package) (files []*file) {
+	for _, path := range pkg.GoFiles {
+		if f := p.files[path]; f != nil {
+			files = append(files, f)
+		}
+	}
+	return files
 }
 
 // checkAgain replaces the units by checking each file's current syntax.
 func (p *program) checkAgain() {
-	p.round++
+	p.checker.Forget()
 	p.units = nil
 	for _, b := range p.builds {
-		p.units = append(p.units, p.checkBuild(b)...)
-	}
-}
-
-func (p *program) checkBuild(b *build) []*unit {
-	b.units = map[*packages.Package]*unit{}
-	var units []*unit
-	for _, pkg := range b.own {
-		units = append(units, p.check(b, pkg))
-	}
-	return units
-}
-
-// check type-checks pkg, unless it has been checked with the same files and imports.
-func (p *program) check(b *build, pkg *packages.Package) *unit {
-	if u := b.units[pkg]; u != nil {
-		return u
-	}
-	u := &unit{pkg: pkg, build: b, types: types.Unsafe}
-	b.units[pkg] = u
-	if pkg.PkgPath == "unsafe" {
-		return u
-	}
-	for _, path := range slices.Sorted(maps.Keys(pkg.Imports)) {
-		u.imports = append(u.imports, p.check(b, pkg.Imports[path]))
-	}
-	key := p.unitKey(u)
-	if same := p.checked[key]; same != nil {
-		b.units[pkg] = same
-		return same
-	}
-	p.checked[key] = u
-
-	for _, err := range pkg.Errors {
-		u.errs = append(u.errs, err)
-	}
-	for _, imported := range u.imports {
-		u.errs = append(u.errs, imported.errs...)
-	}
-	u.errs = u.errs[:min(len(u.errs), maxErrors)]
-	cfg := types.Config{
-		Importer:         importer{p, u},
-		Sizes:            types.SizesFor("gc", p.mod.goarch),
-		FakeImportC:      true,
-		IgnoreFuncBodies: true,
-		Error:            func(error) {}, // A dependency's own faults are for the compiler.
-	}
-	var syntax []*ast.File
-	if p.owns(pkg) {
-		syntax = p.prepareOwn(u, &cfg)
-	} else {
-		syntax = p.parseDependency(pkg)
-	}
-	u.types, _ = cfg.Check(pkg.PkgPath, p.fset, syntax, u.info) // cfg.Error has the errors
-	return u
-}
-
-func (p *program) unitKey(u *unit) string {
-	key := fmt.Sprint(u.pkg.ID, u.pkg.GoFiles)
-	for _, imported := range u.imports {
-		key += fmt.Sprintf(" %p", imported.types)
-	}
-	if p.owns(u.pkg) {
-		key += fmt.Sprint(" ", p.round)
-	}
-	return key
-}
-
-// prepareOwn sets up a full check of one of the module's packages, and returns
-// its syntax.
-func (p *program) prepareOwn(u *unit, cfg *types.Config) (syntax []*ast.File) {
-	for _, path := range u.pkg.GoFiles {
-		f := p.files[path]
-		u.files = append(u.files, f)
-		syntax = append(syntax, f.current)
-		if f.parseErr != nil {
-			u.errs = append(u.errs, f.parseErr)
+		for _, u := range p.checker.Check(b.own, b.byPath) {
+			p.addUnit(u)
 		}
 	}
-	cfg.IgnoreFuncBodies = false
-	if len(u.errs) == 0 {
-		cfg.Error = func(err error) { u.errs = append(u.errs, err) }
-	}
-	if v := u.pkg.Module.GoVersion; v != "" {
-		cfg.GoVersion = "go" + v
-	}
-	u.info = check.NewInfo()
-	return syntax
-}
-
-// parseDependency returns the syntax of another module's package, and records whether
-// it is among the libraries.
-func (p *program) parseDependency(pkg *packages.Package) (syntax []*ast.File) {
-	knows := slices.ContainsFunc(slices.Collect(maps.Keys(pkg.Imports)), func(path string) bool { return p.libraries[path] })
-	for _, path := range pkg.GoFiles {
-		src, _ := os.ReadFile(path)
-		if f, _ := parser.ParseFile(p.fset, path, src, parser.SkipObjectResolution); f != nil {
-			syntax, knows = append(syntax, f), knows || (&file{src: src, syntax: f}).namesDriverType()
-		}
-	}
-	p.libraries[pkg.PkgPath] = knows && !within(pkg.PkgPath, driverPath) && !within(pkg.PkgPath, objectidPath)
-	return syntax
-}
-
-// An importer resolves a unit's imports, and those that edits add to it.
-type importer struct {
-	*program
-	from *unit
-}
-
-func (im importer) Import(path string) (*types.Package, error) {
-	pkg := im.from.pkg.Imports[path]
-	if pkg == nil {
-		pkg = im.from.build.byPath[path]
-	}
-	if pkg == nil {
-		return nil, errors.New("no module provides it")
-	}
-	u := im.check(im.from.build, pkg)
-	if len(u.errs) > 0 && !im.owns(pkg) {
-		return nil, u.errs[0]
-	}
-	return u.types, nil
 }
 
 const maxErrors = 20
 
-// failure returns the units' errors under a heading, or nil if there are none.
+// failure returns the errors of the units and their imports under a heading, or nil if there are none.
 func (p *program) failure(heading string) error {
 	var lines []string
-	for _, u := range p.units {
-		for _, err := range u.errs {
+	packages.Visit(p.units, nil, func(pkg *packages.Package) {
+		for _, err := range pkg.Errors {
 			line := strings.ReplaceAll(err.Error(), p.dir+string(filepath.Separator), "")
 			if line = strings.TrimPrefix(line, "-: "); len(lines) < maxErrors && !slices.Contains(lines, line) {
 				lines = append(lines, line)
 			}
 		}
-	}
+	})
 	if lines == nil {
 		return nil
 	}

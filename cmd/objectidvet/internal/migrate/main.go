@@ -12,13 +12,16 @@
 //     a value of it, and rename each as shown below (sites.go).
 //  3. Follow every value to where it is used (flows.go, generics.go). An ID or a
 //     pointer to one can be converted on the way. Any other type, such as a slice or
-//     a function, ties the sites at its two ends together (ties.go). Values inside
-//     interfaces are followed more roughly (boxes.go).
-//  4. Pin the sites that must keep the driver's type, and all that are tied to them
+//     a function, ties the sites at its two ends together (ties.go).
+//  4. Let our type into an interface or a type argument only where that is known to be
+//     harmless (boxes.go, trail.go, libraries.go).
+//  5. Pin the sites that must keep the driver's type, and all that are tied to them
 //     (keep.go).
-//  5. Edit the text (rewrite.go, setup.go, swag.go), and list what a person has to
+//  6. Edit the text (rewrite.go, setup.go, swag.go), and list what a person has to
 //     look at (review.go).
-//  6. Type-check the result, and write it (write.go).
+//  7. Type-check the result, and run the checks on it. If they report a new line, pin
+//     its sites and edit again (verify.go).
+//  8. Write the result (write.go).
 //
 // # Renaming the sites
 //
@@ -55,17 +58,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-const (
-	objectidPath = "github.com/objectid/objectid"
-	mongov1Path  = objectidPath + "/mongov1"
-	mongov2Path  = objectidPath + "/mongov2"
-
-	driverPath    = "go.mongodb.org/mongo-driver"
-	driverV2Path  = driverPath + "/v2"
-	primitivePath = driverPath + "/bson/primitive"
-	bsonV2Path    = driverV2Path + "/bson"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 const usage = `usage: objectidvet migrate [-diff] [packages]
@@ -82,7 +76,7 @@ const everywhere = `These change wherever an ID is used:
   - It prints as bare hex, without ObjectID("…"), also in logs and errors, and from an interface or a template.
   - The error for a bad ID has another text.
   - Decoding refuses 12 raw bytes in JSON or in a BSON string, and reads empty text as the zero ID.
-  - objectid.As and MustFrom also take a pointer to an ID or another 12-byte array, and MustFrom takes hex.
+  - objectid.MustFrom also takes hex, a pointer to an ID or another 12-byte array, where the assertion panicked.
 `
 
 // Main runs the command in the current directory, with the arguments that
@@ -146,7 +140,7 @@ func run(dir string, patterns []string, diff bool, stdout, stderr io.Writer) err
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return err
 	}
-	prog, err := load(dir, patterns)
+	prog, err := loadProgram(dir, patterns)
 	if err != nil {
 		return err
 	}
@@ -167,50 +161,30 @@ func run(dir string, patterns []string, diff bool, stdout, stderr io.Writer) err
 	return nil
 }
 
-// plan returns the changes to make, having checked that they compile.
-func (m *migration) plan() ([]change, error) {
+// plan returns the changes to make, having checked the result.
+func (m *migration) plan() (changes []change, err error) {
+	reported, err := m.findings()
+	if err != nil {
+		return nil, err
+	}
+	m.findLibraries()
 	m.findSites()
 	if err := m.checkWithAliases(); err != nil {
 		return nil, err
 	}
-	for _, u := range m.units {
-		m.followValues(u)
-	}
-	m.tieImplementations()
-	m.keepInspected()
-	// An assertion that settle leaves alone needs IDs converted back for it, and each new
-	// conversion may let settle leave more alone. So repeat until there is no new one.
-	for known := -1; known < len(m.crossings); {
-		known = len(m.crossings)
-		m.settle()
-		m.convertInspected()
-	}
-	m.listKept()
-
-	for _, f := range m.sources() {
-		if f.editable {
-			m.rewrite(f)
+	m.decide()
+	units, notes := m.units, m.notes
+	for again := true; again; {
+		m.units, m.notes = units, slices.Clone(notes)
+		if changes = m.edit(); changes == nil {
+			return nil, nil
 		}
-	}
-	m.convert()
-	if m.moved || m.imports(objectidPath) {
-		m.setUpDrivers()
-		m.review()
-	}
-	m.listLeftovers()
-
-	var changes []change
-	for _, f := range m.sources() {
-		if len(f.edits)+len(f.added) > 0 {
-			f.editImports()
-			changes = append(changes, change{path: f.path, before: f.raw, after: f.apply()})
+		if err := m.checkResult(); err != nil {
+			return nil, err
 		}
-	}
-	if len(changes) == 0 {
-		return nil, nil
-	}
-	if err := m.checkResult(); err != nil {
-		return nil, err
+		if again, err = m.keepReported(reported); err != nil {
+			return nil, err
+		}
 	}
 	if m.mod.changes != nil && m.mod.vendored() {
 		if err := m.mod.checkVendor(); err != nil {
@@ -220,6 +194,48 @@ func (m *migration) plan() ([]change, error) {
 	swag, err := m.setUpSwag()
 	m.notes = append(m.notes, m.mod.notes...)
 	return slices.Concat(changes, swag, m.mod.changes), err
+}
+
+// decide works out which sites have to keep the driver's type, and where values are converted.
+func (m *migration) decide() {
+	for w, c := range m.nodes() {
+		w.follow(c)
+	}
+	for _, u := range m.units {
+		m.tieInstances(u)
+	}
+	for w, c := range m.nodes() {
+		w.findWatchers(c)
+	}
+	m.followBoxes()
+	m.tieImplementations()
+	m.keepWatched()
+	m.keepAssertions()
+}
+
+// edit returns the changes to the Go files, and notes the lines to check.
+func (m *migration) edit() (changes []change) {
+	m.settle()
+	m.listKept()
+	for _, f := range m.sources() {
+		f.reset()
+		if f.editable {
+			m.rewrite(f)
+		}
+	}
+	m.convert()
+	if m.moved || m.imports(gotype.Root) {
+		m.setUpDrivers()
+		m.review()
+	}
+	m.listLeftovers()
+	for _, f := range m.sources() {
+		if len(f.edits)+len(f.added) > 0 {
+			f.editImports()
+			changes = append(changes, change{path: f.path, before: f.raw, after: f.apply()})
+		}
+	}
+	return changes
 }
 
 func (m *migration) note(pos token.Pos, format string, args ...any) {
@@ -257,9 +273,6 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
-
-// within reports whether the import path is root or lies below it.
-func within(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)

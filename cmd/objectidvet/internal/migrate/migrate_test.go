@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/txtar"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // A project is a module in a temporary directory, with objectid replaced by
@@ -43,7 +45,7 @@ func newProject(t *testing.T, name string) project {
 	sums, err := os.ReadFile(filepath.Join(root, "go.sum"))
 	require.NoError(t, err)
 	p.put("go.sum", string(sums))
-	p.goRun("mod", "edit", "-replace", objectidPath+"="+root)
+	p.goRun("mod", "edit", "-replace", gotype.Root+"="+root)
 	p.goRun("list", "-mod=mod", "-deps", "-test", "./...")
 	return p
 }
@@ -54,12 +56,16 @@ func (p project) put(name, text string) {
 	require.NoError(p, os.WriteFile(path, []byte(text), 0o644))
 }
 
-func (p project) goRun(args ...string) {
+func (p project) goRun(args ...string) string {
 	p.Helper()
+	if testing.Short() && args[0] != "mod" && args[0] != "list" {
+		p.Skip("builds a program")
+	}
 	cmd := exec.Command("go", args...)
 	cmd.Dir = p.dir
 	out, err := cmd.CombinedOutput()
 	require.NoError(p, err, "go %s:\n%s", args[0], out)
+	return string(out)
 }
 
 // files returns the contents of each file, by name.
@@ -147,8 +153,8 @@ func TestServiceOnDriverV1PassesItsTestsAfterOneRun(t *testing.T) {
 	for _, name := range []string{"gen/gen.go", "lib/lib.go", "aaa/aaa.go", "tool.go"} {
 		require.Equal(t, before[name], after[name])
 	}
-	require.Contains(t, after["model/model.go"], `_ "`+mongov1Path)
-	require.NotContains(t, after["shop_test.go"], mongov1Path)
+	require.Contains(t, after["model/model.go"], `_ "`+gotype.MongoV1)
+	require.NotContains(t, after["shop_test.go"], gotype.MongoV1)
 }
 
 func TestServiceOnDriverV2PassesItsTestsAfterOneRun(t *testing.T) {
@@ -158,8 +164,8 @@ func TestServiceOnDriverV2PassesItsTestsAfterOneRun(t *testing.T) {
 	after := p.migrateAndTest(".")
 	require.Equal(t, style{bom: true, crlf: true}, styleOf([]byte(after["order.go"])))
 	require.Contains(t, after["order.go"], "/*\r\nOrder keeps its comments.\r\n*/")
-	require.NotContains(t, after["order.go"], bsonV2Path)
-	require.Contains(t, after["go.mod"], objectidPath+" "+replacedVersion+"\n")
+	require.NotContains(t, after["order.go"], gotype.BSONV2)
+	require.Contains(t, after["go.mod"], gotype.Root+" "+replacedVersion+"\n")
 }
 
 func TestWhatGeneratedCodeUsesIsKeptAndNothingElseIsListed(t *testing.T) {
@@ -168,10 +174,84 @@ func TestWhatGeneratedCodeUsesIsKeptAndNothingElseIsListed(t *testing.T) {
 	file, err := modfile.Parse("go.mod", []byte(after["go.mod"]), nil)
 	require.NoError(t, err)
 	for _, block := range file.Syntax.Stmt {
-		if text := string(modfile.Format(&modfile.FileSyntax{Stmt: []modfile.Expr{block}})); strings.Contains(text, objectidPath+" v") {
+		if text := string(modfile.Format(&modfile.FileSyntax{Stmt: []modfile.Expr{block}})); strings.Contains(text, gotype.Root+" v") {
 			require.NotContains(t, text, "// indirect")
 		}
 	}
+}
+
+func TestWhatMayMeetADecodedIDStaysTheDrivers(t *testing.T) {
+	t.Parallel()
+	newProject(t, "interfaces").migrateAndTest("./...")
+}
+
+func TestCodeThatLooksForTheDriversErrorsKeepsItsParser(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "small")
+	for code, kept := range map[string]bool{
+		"_ = err == bson.ErrInvalidHex":                                         true,
+		"_ = errors.As(err, new(hex.InvalidByteError))":                         true,
+		`_ = strings.Contains(err.Error(), "not a valid ObjectID")`:             true,
+		`_ = errors.New("the provided hex string is not a valid ObjectID")`:     true,
+		`_ = errors.New("not a valid ObjectID")`:                                false,
+		`_ = strings.Contains(err.Error(), "the user is not a valid ObjectID")`: false,
+		`_ = bson.M{"error": "want a bson.ObjectID, as in ObjectID(…)"}`:        false,
+		"_ = err == bson.ErrInvalidHex //objectidvet:ignore\n":                  false,
+	} {
+		p.put("parse.go", `package main; import ("encoding/hex"; "errors"; "strings"; "go.mongodb.org/mongo-driver/v2/bson")
+			var _, _, _ = hex.Dump, errors.Is, strings.Cut
+			func parse(s string) { _, err := bson.ObjectIDFromHex(s); _ = err; `+code+" }")
+		diff, stderr := p.migrate(0, "-diff")
+		require.Equal(t, kept, !strings.Contains(diff, "objectid.Parse"), code)
+		require.Equal(t, kept, strings.Contains(stderr, "parse.go:3: "), code)
+	}
+}
+
+func TestWhatTheChecksWouldNewlyReportIsKept(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "small")
+	p.put("find.go", `package main
+
+import "go.mongodb.org/mongo-driver/v2/bson"
+
+type user struct { Name string "_id" }
+
+func byNameFilter(id bson.ObjectID) bson.M {
+	return bson.M{"_id": id.Hex()} // want kept in 1 place, as objectidvet would otherwise report
+}
+`)
+	_, stderr := p.migrate(0)
+	p.checkExpectations(stderr)
+	require.Contains(t, p.files()["model/model.go"], "objectid.ID")
+}
+
+func TestAResultThatTheChecksStillReportIsRefused(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "small")
+	p.migrate(0)
+	m := &migration{graph: newGraph()}
+	var err error
+	p.put("id.go", `package main; import "`+gotype.Root+`"; type userID objectid.ID`)
+	m.program, err = loadProgram(p.dir, []string{"./..."})
+	require.NoError(t, err)
+	_, err = m.keepReported(nil)
+	require.ErrorContains(t, err, "objectidvet would report the result")
+	require.ErrorContains(t, err, "id.go:1: userID has none of the methods")
+}
+
+func TestKeysThatTheDriverPrintsAreKept(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "small")
+	p.put("keys.go", `package main
+
+import "go.mongodb.org/mongo-driver/v2/bson"
+
+var votes map[bson.ObjectID]bson.ObjectID // is map[bson.ObjectID]objectid.ID
+
+func setUp(enc *bson.Encoder) { enc.StringifyMapKeysWithFmt() } // want kept in 1 place, as this option
+`)
+	_, stderr := p.migrate(0)
+	p.checkExpectations(stderr)
 }
 
 func TestReflectionKeepsTheFieldsUntilItIsMarked(t *testing.T) {
@@ -250,13 +330,13 @@ func TestVendorDirectoryIsKeptInStep(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "small")
 	p.goRun("mod", "vendor")
-	const patched = "vendor/" + bsonV2Path + "/objectid.go"
+	const patched = "vendor/" + gotype.BSONV2 + "/objectid.go"
 	original := p.files()[patched]
 	p.put(patched, original+"// a patch\n")
 	require.Contains(t, p.refuses(), "in 1 file:\n"+patched)
 	p.put(patched, original)
 	p.migrate(0)
-	require.FileExists(t, filepath.Join(p.dir, "vendor", objectidPath, "objectid.go"))
+	require.FileExists(t, filepath.Join(p.dir, "vendor", gotype.Root, "objectid.go"))
 	p.goRun("list", "-mod=vendor", "-deps", "./...")
 }
 
@@ -289,7 +369,7 @@ func TestRefusalNamesTheLineAndWritesNothing(t *testing.T) {
 
 func TestModuleThatCannotBeFetchedIsRefusedWithAdvice(t *testing.T) {
 	p := newProject(t, "small")
-	p.goRun("mod", "edit", "-dropreplace", objectidPath)
+	p.goRun("mod", "edit", "-dropreplace", gotype.Root)
 	t.Setenv("GOPROXY", "off")
 	t.Setenv("GOPRIVATE", "")
 	t.Setenv("GONOPROXY", "none")

@@ -16,6 +16,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 	gomodule "golang.org/x/mod/module"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // replacedVersion is the go command's version for a module that is known only
@@ -121,7 +123,7 @@ func (mod *module) require(pkgs []string) error {
 		return err
 	}
 	if err := mod.addRequirement(filepath.Join(tmp, "go.mod"), changes[0].before, pkgs); err != nil {
-		return fmt.Errorf("cannot add %s to go.mod; to use a clone of it, first run\n\tgo mod edit -replace %[1]s=DIRECTORY\n%w", objectidPath, err)
+		return fmt.Errorf("cannot add %s to go.mod; to use a clone of it, first run\n\tgo mod edit -replace %[1]s=DIRECTORY\n%w", gotype.Root, err)
 	}
 	for i := range changes {
 		c := &changes[i]
@@ -147,21 +149,21 @@ func (mod *module) addRequirement(draft string, text []byte, pkgs []string) erro
 		return err
 	}
 	env := []string{"GOWORK=off"} // -modfile does not work in a workspace
-	want := required(file, objectidPath)
+	want := required(file, gotype.Root)
 	for _, r := range file.Replace {
-		if r.Old.Path == objectidPath {
+		if r.Old.Path == gotype.Root {
 			want = cmp.Or(want, r.Old.Version, replacedVersion)
 		}
 	}
 	if want == "" {
-		out, err := goCommand(mod.dir, env, "list", "-mod=mod", "-modfile="+draft, "-m", "-f={{.Version}}", objectidPath+"@latest")
+		out, err := goCommand(mod.dir, env, "list", "-mod=mod", "-modfile="+draft, "-m", "-f={{.Version}}", gotype.Root+"@latest")
 		if err != nil {
 			return err
 		}
 		want = strings.TrimSpace(string(out))
 	}
-	requires := slices.DeleteFunc(slices.Clone(file.Require), func(r *modfile.Require) bool { return r.Mod.Path == objectidPath })
-	file.SetRequireSeparateIndirect(append(requires, &modfile.Require{Mod: gomodule.Version{Path: objectidPath, Version: want}}))
+	requires := slices.DeleteFunc(slices.Clone(file.Require), func(r *modfile.Require) bool { return r.Mod.Path == gotype.Root })
+	file.SetRequireSeparateIndirect(append(requires, &modfile.Require{Mod: gomodule.Version{Path: gotype.Root, Version: want}}))
 	file.Cleanup()
 	if err := os.WriteFile(draft, modfile.Format(file.Syntax), 0o600); err != nil {
 		return err

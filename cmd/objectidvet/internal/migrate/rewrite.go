@@ -4,27 +4,24 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
-	"golang.org/x/tools/go/types/typeutil"
 
-	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
-// settle leaves alone a value that would be rewritten only to be converted back.
+// settle leaves alone a value that would be rewritten only to be converted back:
+//
+//	cache.Store(bson.NewObjectID(), 1)
 func (m *migration) settle() {
 	for _, c := range m.crossings {
 		if c.from.moves() && !c.to.moves() && ast.Unparen(c.expr) == c.from.value {
 			c.from.left = true
 		}
 	}
-	m.moved = false
-	for _, s := range m.sites {
-		m.moved = m.moved || s.moves()
-	}
+	m.moved = m.countMoving() > 0
 }
 
 // rewrite edits all of f but its conversions, its imports and the drivers' set-up.
@@ -36,10 +33,6 @@ func (m *migration) rewrite(f *file) {
 			w.rewriteAssertion(n)
 		case *ast.BinaryExpr:
 			w.rewriteComparison(n)
-		case *ast.SwitchStmt:
-			w.rewriteErrorSwitch(n)
-		case *ast.CallExpr:
-			w.rewriteTestify(c, n)
 		case *ast.Ident:
 			if !f.replaced(n.Pos()) {
 				w.rewriteName(qualified(c), n)
@@ -49,15 +42,16 @@ func (m *migration) rewrite(f *file) {
 }
 
 // ours returns the text for a name of package objectid, as seen from n.
-func (f *file) ours(n ast.Node, name string) string { return f.qualify(n.Pos(), objectidPath, name) }
+func (f *file) ours(n ast.Node, name string) string { return f.qualify(n.Pos(), gotype.Root, name) }
 
+// rewriteName replaces one of the driver's names, if its site moves:
+//
+//	bson.ObjectID                     =>  objectid.ID
+//	bson.NilObjectID                  =>  objectid.ID{}
+//	bson.NewObjectIDFromTimestamp(t)  =>  objectid.ID(bson.NewObjectIDFromTimestamp(t))
 func (w walker) rewriteName(c inspector.Cursor, id *ast.Ident) {
 	f, n := w.file, c.Node()
-	switch driverName(w.info.Uses[id]) {
-	case "ErrInvalidHex":
-		f.replace(n, w.errInvalid(n))
-		return
-	case "IsValidObjectID":
+	if driverName(w.info.Uses[id]) == "IsValidObjectID" {
 		f.replace(n, "func(s string) bool { _, err := "+f.ours(n, "Parse")+"(s); return err == nil }")
 		return
 	}
@@ -104,6 +98,22 @@ func inHeader(c inspector.Cursor) bool {
 	}
 }
 
+// keepAssertions keeps each "id, ok := v.(bson.ObjectID)" whose v may hold something else that
+// objectid.As would take. An InsertedID or an UpsertedID never does.
+func (m *migration) keepAssertions() {
+	for w, c := range m.nodes() {
+		if n, ok := c.Node().(*ast.TypeAssertExpr); ok && m.lookalikes && n.Type != nil && gotype.IsDriverID(w.typeOf(n.Type)) {
+			if _, commaOK := w.typeOf(n).(*types.Tuple); commaOK && !gotype.InDriver(gotype.PathOf(w.objectOf(n.X))) {
+				m.keep(w.typeOf(n.Type), n.Pos(), byInterface)
+			}
+		}
+	}
+}
+
+// rewriteAssertion has an assertion take either type:
+//
+//	id := v.(bson.ObjectID)      =>  id := objectid.MustFrom(v)
+//	id, ok := v.(bson.ObjectID)  =>  id, ok := objectid.As(v)
 func (w walker) rewriteAssertion(n *ast.TypeAssertExpr) {
 	if n.Type == nil || !w.isMoved(w.typeOf(n.Type)) {
 		return
@@ -116,139 +126,31 @@ func (w walker) rewriteAssertion(n *ast.TypeAssertExpr) {
 	w.file.replaceRange(n.X.End(), n.End(), "")
 }
 
-func (w walker) isErrInvalidHex(e ast.Expr) bool { return driverName(w.objectOf(e)) == "ErrInvalidHex" }
-
-// errInvalid returns the text that stands in for the ErrInvalidHex at n.
-func (w walker) errInvalid(n ast.Node) string {
-	w.note(n.Pos(), "objectid.ErrInvalid has another text, matches only through errors.Is, and covers bad digits as well as a "+
-		"wrong length; it does not match an error from the driver's own parser")
-	return w.file.ours(n, "ErrInvalid")
-}
-
+// rewriteComparison rewrites a comparison with the zero ID:
+//
+//	id != bson.NilObjectID  =>  !id.IsZero()
 func (w walker) rewriteComparison(n *ast.BinaryExpr) {
-	f, not := w.file, ""
+	id, zero := n.X, n.Y
+	if w.isZeroID(id) {
+		id, zero = zero, id
+	}
+	if n.Op != token.EQL && n.Op != token.NEQ || !w.isZeroID(zero) || w.isZeroID(id) || !w.isMoved(w.typeOf(id)) {
+		return
+	}
+	open, end := "", ".IsZero()"
+	switch id.(type) {
+	case *ast.StarExpr, *ast.UnaryExpr:
+		open, end = "(", ")"+end
+	}
 	if n.Op == token.NEQ {
-		not = "!"
-	} else if n.Op != token.EQL {
-		return
+		open = "!" + open
 	}
-	for _, pair := range [][2]ast.Expr{{n.X, n.Y}, {n.Y, n.X}} {
-		switch a, b := pair[0], pair[1]; {
-		case w.isErrInvalidHex(b):
-			f.wrap(n, not+f.qualify(n.Pos(), "errors", "Is")+"(", ", "+w.errInvalid(b)+")")
-			f.removeOperand(a, b)
-			return
-		case w.isZeroID(b) && w.isMoved(w.typeOf(a)) && !w.isZeroID(a):
-			open, end := "", ""
-			switch a.(type) {
-			case *ast.StarExpr, *ast.UnaryExpr:
-				open, end = "(", ")"
-			}
-			f.wrap(n, not+open, end+".IsZero()")
-			f.removeOperand(a, b)
-			return
-		case w.comparesInterfaceToID(a, b):
-			// The interface may hold either type.
-			params := "v any, id " + f.ours(n, "ID")
-			if b == n.X {
-				params = "id " + f.ours(n, "ID") + ", v any"
-			}
-			f.wrap(n, not+"func("+params+") bool { got, ok := "+f.ours(n, "As")+"(v); return ok && got == id }(", ")")
-			f.replaceRange(n.OpPos, n.OpPos+token.Pos(len("==")), ",")
-			return
-		}
-	}
-}
-
-// removeOperand deletes b, and the operator between it and a.
-func (f *file) removeOperand(a, b ast.Expr) {
-	if a.Pos() < b.Pos() {
-		f.replaceRange(a.End(), b.End(), "")
+	w.file.wrap(n, open, end)
+	if id == n.X {
+		w.file.replaceRange(id.End(), zero.End(), "")
 	} else {
-		f.replaceRange(b.Pos(), a.Pos(), "")
+		w.file.replaceRange(zero.Pos(), id.Pos(), "")
 	}
-}
-
-// comparesInterfaceToID reports whether a is an interface, and b an ID that
-// moves and is not converted back.
-func (w walker) comparesInterfaceToID(a, b ast.Expr) bool {
-	return isInterface(w.typeOf(a)) && w.isMoved(w.typeOf(b)) && !w.convertedBack(b)
-}
-
-func (g *graph) convertedBack(e ast.Expr) bool {
-	c := g.crossed[e]
-	return c != nil && !c.to.moves()
-}
-
-// rewriteErrorSwitch turns a switch on an error variable with a case for
-// ErrInvalidHex into a switch with no tag, whose cases are conditions.
-func (w walker) rewriteErrorSwitch(n *ast.SwitchStmt) {
-	cases := check.CaseValues(n.Body)
-	tag, ok := n.Tag.(*ast.Ident)
-	if !ok || !slices.ContainsFunc(cases, w.isErrInvalidHex) {
-		return
-	}
-	w.file.replaceRange(tag.Pos(), n.Body.Lbrace, "")
-	for _, e := range cases {
-		if w.isErrInvalidHex(e) {
-			w.file.wrap(e, w.file.qualify(e.Pos(), "errors", "Is")+"("+tag.Name+", ", ")")
-		} else {
-			w.file.wrap(e, tag.Name+" == ", "")
-		}
-	}
-}
-
-const testifyPath = "github.com/stretchr/testify"
-
-// testifyEquality returns the name in a call to testify's Equal, NotEqual, or
-// their forms that take a format. It is nil for any other call.
-func (w walker) testifyEquality(call *ast.CallExpr) *ast.Ident {
-	sel, ok := call.Fun.(*ast.SelectorExpr)
-	names := []string{"Equal", "Equalf", "NotEqual", "NotEqualf"}
-	if fn := w.objectOf(call.Fun); ok && (isObject(fn, testifyPath+"/assert", names...) || isObject(fn, testifyPath+"/require", names...)) {
-		return sel.Sel
-	}
-	return nil
-}
-
-// rewriteTestify edits the assertions that would tell the two types apart.
-func (w walker) rewriteTestify(c inspector.Cursor, call *ast.CallExpr) {
-	f := w.file
-	if isObject(typeutil.Callee(w.info, call), testifyPath+"/mock", "AnythingOfType") && w.moved && !w.keepsDriverType() {
-		if lit, ok := call.Args[0].(*ast.BasicLit); ok && typeName.MatchString(lit.Value) {
-			f.replace(lit, typeName.ReplaceAllString(lit.Value, "objectid.ID"))
-		}
-	}
-	name := w.testifyEquality(call)
-	found, ok := w.compared(c)
-	if name == nil || !ok {
-		return
-	}
-	x, y := found.X, found.Y
-	errorIs := strings.Replace(name.Name, "Equal", "ErrorIs", 1)
-	switch {
-	case w.comparesInterfaceToID(x, y) || w.comparesInterfaceToID(y, x):
-		f.replace(name, strings.Replace(name.Name, "Equal", "EqualValues", 1))
-	case w.isErrInvalidHex(y) && isError(w.typeOf(x)):
-		f.replace(name, errorIs)
-	case w.isErrInvalidHex(x) && isError(w.typeOf(y)):
-		f.replace(name, errorIs)
-		f.replaceRange(x.Pos(), y.Pos(), "")
-		f.wrap(y, "", ", "+w.errInvalid(x))
-	}
-}
-
-func isError(t types.Type) bool { return types.AssignableTo(t, types.Universe.Lookup("error").Type()) }
-
-// keepsDriverType reports whether some of the module's declarations may still
-// have the driver's type when it has been edited.
-func (m *migration) keepsDriverType() bool {
-	for _, s := range m.sites {
-		if s.leader().pinned.IsValid() {
-			return true
-		}
-	}
-	return slices.ContainsFunc(m.sources(), func(f *file) bool { return !f.editable && f.namesDriverType() })
 }
 
 // convert adds a conversion at each crossing of which only one end moves.
@@ -262,8 +164,8 @@ func (m *migration) convert() {
 
 // spell returns the text for t, an ID or a pointer to one, as seen from n.
 func (f *file) spell(n ast.Node, t types.Type, moved bool) string {
-	if !isDriverID(t) {
-		return "*" + f.spell(n, deref(t), moved)
+	if !gotype.IsDriverID(t) {
+		return "*" + f.spell(n, gotype.Deref(t), moved)
 	}
 	if moved {
 		return f.ours(n, "ID")

@@ -8,6 +8,9 @@ import (
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // setUpDrivers adds what each driver needs to handle IDs, and lists the
@@ -18,12 +21,12 @@ func (m *migration) setUpDrivers() {
 		for c := range f.root.Preorder((*ast.Ident)(nil)) {
 			obj := f.info.Uses[c.Node().(*ast.Ident)]
 			switch {
-			case isObject(obj, driverV2Path+"/mongo", "Connect") && f.editable:
+			case gotype.IsObject(obj, gotype.V2+"/mongo", "Connect") && f.editable:
 				if fn, ok := obj.(*types.Func); ok && fn.Signature().Recv() == nil && !w.isSetUp(c, "Options", "Register") {
 					w.addOptions(outside(qualified(c)))
 				}
 			case givesRegistry(obj) && !w.isSetUp(c, "Register"):
-				if within(obj.Pkg().Path(), driverV2Path) {
+				if gotype.Within(obj.Pkg().Path(), gotype.V2) {
 					m.note(c.Node().Pos(), "a registry of your own replaces the one in mongov2.Options; "+
 						"call mongov2.Register on it before its first use, or IDs will be slow")
 				} else {
@@ -37,7 +40,7 @@ func (m *migration) setUpDrivers() {
 		return
 	}
 	m.importMongov1()
-	if m.moved && slices.ContainsFunc(m.sources(), func(f *file) bool { return f.importsBelow(driverV2Path) }) {
+	if m.moved && slices.ContainsFunc(m.sources(), func(f *file) bool { return f.importsBelow(gotype.V2) }) {
 		m.note(m.sources()[v1].syntax.Name.Pos(), "the module uses both drivers: each stored the other's ObjectID as binary, "+
 			"and objectid.ID is an ObjectId in both; check whether any data was written that way")
 	}
@@ -45,7 +48,7 @@ func (m *migration) setUpDrivers() {
 
 // givesRegistry reports whether obj makes or holds a registry other than the default.
 func givesRegistry(obj types.Object) bool {
-	if obj == nil || obj.Pkg() == nil || !within(obj.Pkg().Path(), driverPath) || obj.Parent() != obj.Pkg().Scope() {
+	if !gotype.InDriver(gotype.PathOf(obj)) || obj.Parent() != obj.Pkg().Scope() {
 		return false
 	}
 	_, isType := obj.(*types.TypeName)
@@ -56,8 +59,11 @@ func givesRegistry(obj types.Object) bool {
 // isSetUp reports whether the declaration around c uses one of the named
 // functions of mongov1 or mongov2.
 func (w walker) isSetUp(c inspector.Cursor, names ...string) bool {
-	for id := range declarationOf(c).Preorder((*ast.Ident)(nil)) {
-		if obj := w.info.Uses[id.Node().(*ast.Ident)]; isObject(obj, mongov1Path, names...) || isObject(obj, mongov2Path, names...) {
+	for role(c) != edge.File_Decls {
+		c = c.Parent()
+	}
+	for id := range c.Preorder((*ast.Ident)(nil)) {
+		if obj := w.info.Uses[id.Node().(*ast.Ident)]; gotype.IsObject(obj, gotype.MongoV1, names...) || gotype.IsObject(obj, gotype.MongoV2, names...) {
 			return true
 		}
 	}
@@ -78,12 +84,12 @@ func (w walker) addOptions(c inspector.Cursor) {
 		w.note(c.Node().Pos(), "pass mongov2.Options() to Connect as its first argument, or IDs will be slow")
 		return
 	}
-	options := f.qualify(call.Pos(), mongov2Path, "Options") + "()"
+	options := f.qualify(call.Pos(), gotype.MongoV2, "Options") + "()"
 	switch {
 	case len(call.Args) == 0:
 		f.replaceRange(call.Rparen, call.Rparen, options)
 	case call.Ellipsis.IsValid():
-		typ := f.qualify(call.Pos(), driverV2Path+"/mongo/options", "ClientOptions")
+		typ := f.qualify(call.Pos(), gotype.V2+"/mongo/options", "ClientOptions")
 		f.wrap(call.Args[0], "append([]*"+typ+"{"+options+"}, ", "...)")
 	default:
 		f.wrap(call.Args[0], options+", ", "")
@@ -94,25 +100,19 @@ func (w walker) addOptions(c inspector.Cursor) {
 // itself or through another. Code that can hold an ID is then initialised after
 // mongov1, and so cannot make the driver cache a codec that lacks it.
 func (m *migration) importMongov1() {
-	var hasImport func(u *unit) bool
-	known := map[*unit]bool{}
-	hasImport = func(u *unit) bool {
-		found, ok := known[u]
-		if !ok {
-			found = u.pkg.PkgPath == mongov1Path || slices.ContainsFunc(u.imports, hasImport) ||
-				slices.ContainsFunc(u.files, func(f *file) bool { return f.willImport(mongov1Path) })
-			known[u] = found
-		}
-		return found
-	}
 	// A package comes before its tests, so that they share its import.
 	for _, tests := range []bool{false, true} {
-		for _, u := range m.units {
-			i := slices.IndexFunc(u.files, func(f *file) bool { return f.editable && f.willImport(objectidPath) })
-			if tests == (u.pkg.ForTest != "") && i >= 0 && !hasImport(u) {
-				u.files[i].added = append(u.files[i].added, newImport{"_", mongov1Path})
-				clear(known)
+		has := map[*packages.Package]bool{}
+		packages.Visit(m.units, nil, func(pkg *packages.Package) {
+			files := m.filesOf(pkg)
+			has[pkg] = pkg.PkgPath == gotype.MongoV1 || slices.ContainsFunc(files, func(f *file) bool { return f.willImport(gotype.MongoV1) })
+			for _, imported := range pkg.Imports {
+				has[pkg] = has[pkg] || has[imported]
 			}
-		}
+			i := slices.IndexFunc(files, func(f *file) bool { return f.editable && f.willImport(gotype.Root) })
+			if tests == (pkg.ForTest != "") && i >= 0 && !has[pkg] {
+				files[i].added, has[pkg] = append(files[i].added, newImport{"_", gotype.MongoV1}), true
+			}
+		})
 	}
 }

@@ -9,6 +9,9 @@ import (
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // A site is a place that names the driver's type, or one of the driver's
@@ -41,37 +44,10 @@ func (s *site) moves() bool { return s != nil && !s.left && !s.leader().pinned.I
 // driverName returns obj's name if the package that declares the driver's
 // ObjectID has it at its top level, and otherwise "".
 func driverName(obj types.Object) string {
-	if obj == nil || obj.Pkg() == nil || obj.Parent() != obj.Pkg().Scope() {
-		return ""
-	}
-	if path := obj.Pkg().Path(); path != primitivePath && path != bsonV2Path {
+	if path := gotype.PathOf(obj); path != gotype.Primitive && path != gotype.BSONV2 || obj.Parent() != obj.Pkg().Scope() {
 		return ""
 	}
 	return obj.Name()
-}
-
-// isDriverID reports whether t is the driver's type, as it is at every site until the
-// file is edited.
-func isDriverID(t types.Type) bool {
-	named, ok := types.Unalias(t).(*types.Named)
-	return ok && driverName(named.Obj()) == "ObjectID"
-}
-
-// isOurID reports whether t is objectid.ID or a pointer to it.
-func isOurID(t types.Type) bool {
-	named, ok := types.Unalias(deref(t)).(*types.Named)
-	return ok && isObject(named.Obj(), objectidPath, "ID")
-}
-
-func isObject(obj types.Object, path string, names ...string) bool {
-	return obj != nil && obj.Pkg() != nil && obj.Pkg().Path() == path && slices.Contains(names, obj.Name())
-}
-
-func deref(t types.Type) types.Type {
-	if p, ok := types.Unalias(t).(*types.Pointer); ok {
-		return p.Elem()
-	}
-	return t
 }
 
 // qualified returns the expression that the identifier at c ends: the selector
@@ -95,6 +71,14 @@ func outside(c inspector.Cursor) inspector.Cursor {
 		c = c.Parent()
 	}
 	return c
+}
+
+// enclosingFunc returns the innermost function declaration or literal around c.
+func enclosingFunc(c inspector.Cursor) ast.Node {
+	for fn := range c.Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)) {
+		return fn.Node()
+	}
+	return nil
 }
 
 func (m *migration) findSites() {
@@ -129,7 +113,7 @@ func (m *migration) isSite(f *file, c inspector.Cursor, name string) bool {
 			return false
 		}
 		outer, ok := c.Parent().Parent().Node().(*ast.CallExpr)
-		return !ok || !f.info.Types[outer.Fun].IsType() || !isOurID(f.info.TypeOf(outer))
+		return !ok || !f.info.Types[outer.Fun].IsType() || !gotype.IsOurID(f.info.TypeOf(outer))
 	case "ObjectID":
 		return m.isTypeSite(f, c)
 	}
@@ -137,22 +121,22 @@ func (m *migration) isSite(f *file, c inspector.Cursor, name string) bool {
 }
 
 func (m *migration) isTypeSite(f *file, c inspector.Cursor) bool {
-	switch parent := c.Parent().Node().(type) {
-	case *ast.TypeSpec:
-		if !parent.Assign.IsValid() {
-			m.note(parent.Pos(), "type %s is kept: a type defined from an ID has none of its methods, and is stored as binary "+
-				"unless it has its own; for a new type, use struct{ objectid.ID }", parent.Name.Name)
-			return false
-		}
-	case *ast.CaseClause:
-		return false // It has to go on matching what the driver decodes.
+	if spec, ok := c.Parent().Node().(*ast.TypeSpec); ok && !spec.Assign.IsValid() {
+		m.note(spec.Pos(), "type %s is kept: a type defined from an ID has none of its methods, and is stored as binary "+
+			"unless it has its own; for a new type, use struct{ objectid.ID }", spec.Name.Name)
+		return false
 	}
+	name := c
 	for role(c) == edge.ParenExpr_X || role(c) == edge.StarExpr_X {
 		c = c.Parent()
 	}
 	switch parent := c.Parent().Node().(type) {
+	case *ast.CaseClause: // An interface still holds the driver's type.
+		return false
+	case *ast.TypeAssertExpr: // Only an assertion to the bare type can be replaced by objectid.As.
+		return c == name
 	case *ast.CallExpr: // A conversion from the new type is there on purpose.
-		return role(c) != edge.CallExpr_Fun || !isOurID(f.info.TypeOf(parent.Args[0]))
+		return role(c) != edge.CallExpr_Fun || !gotype.IsOurID(gotype.Deref(f.info.TypeOf(parent.Args[0])))
 	case *ast.Field:
 		switch owner := c.Parent().Parent().Parent(); owner.Node().(type) {
 		case *ast.StructType:
@@ -163,7 +147,7 @@ func (m *migration) isTypeSite(f *file, c inspector.Cursor) bool {
 			}
 		case *ast.FuncType: // So is a function literal from one type to the other.
 			lit, ok := owner.Parent().Node().(*ast.FuncLit)
-			return !ok || role(owner.Parent()) != edge.CallExpr_Fun || !spellsOut(f.info.TypeOf(lit), isOurID)
+			return !ok || role(owner.Parent()) != edge.CallExpr_Fun || !spellsOut(f.info.TypeOf(lit), gotype.IsOurID)
 		}
 	}
 	return true
@@ -173,13 +157,13 @@ func (m *migration) isTypeSite(f *file, c inspector.Cursor) bool {
 // driver's type at each site. The type checker carries aliases along, so the
 // type of any expression then tells which sites it came from.
 func (m *migration) checkWithAliases() error {
-	for _, u := range m.checked {
-		if path := u.types.Path(); path == primitivePath || path == bsonV2Path {
+	packages.Visit(m.units, nil, func(pkg *packages.Package) {
+		if pkg.PkgPath == gotype.Primitive || pkg.PkgPath == gotype.BSONV2 {
 			for _, s := range m.sites {
-				m.declareAlias(u.types, s)
+				m.declareAlias(pkg.Types, s)
 			}
 		}
-	}
+	})
 	names := map[*ast.Ident]string{}
 	for id, s := range m.sites {
 		names[id], id.Name = id.Name, s.aliasName()
@@ -189,8 +173,8 @@ func (m *migration) checkWithAliases() error {
 		id.Name = name
 	}
 	for _, u := range slices.Backward(m.units) {
-		for _, f := range u.files {
-			f.info = u.info
+		for _, f := range m.filesOf(u) {
+			f.info = u.TypesInfo
 		}
 	}
 	return m.failure("the types could not be followed")

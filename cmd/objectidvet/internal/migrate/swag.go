@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // swagRoute matches the comment by which swaggo/swag knows a handler.
@@ -28,7 +30,7 @@ func (m *migration) setUpSwag() ([]change, error) {
 	text := bytes.Clone(style.strip(c.before))
 	for _, f := range m.sources() {
 		for _, im := range f.added {
-			if im.path == objectidPath && !regexp.MustCompile(`(?m)^\s*(replace|skip)\s+`+im.name+`\.ID\b`).Match(text) {
+			if im.path == gotype.Root && !regexp.MustCompile(`(?m)^\s*(replace|skip)\s+`+im.name+`\.ID\b`).Match(text) {
 				if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
 					text = append(text, '\n')
 				}

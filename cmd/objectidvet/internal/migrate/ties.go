@@ -5,6 +5,10 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 // A graph holds the sites, and the ways that values pass between them.
@@ -15,18 +19,28 @@ type graph struct {
 	crossings []*crossing
 	crossed   map[ast.Expr]*crossing
 
-	boxes     []box
-	byHolder  map[holder][]box // the boxes that go into each holder
-	inspected []holder         // those whose values are compared, or tested for the driver's type
+	mentions map[token.Pos][]place      // of each private variable and function, by where it is declared
+	typeArgs map[token.Pos][]types.Type // that each type parameter stands for, likewise
 
+	boxes       []box
+	settled     map[ast.Expr]bool // boxes that are only compared with a value of their own type
+	unconverted []meeting
+	met         map[paramFate]bool
+	lost        []meeting // the structs and lists that may come up in any interface
+	shown       []meeting // what is printed or encoded
+	lookalikes  bool      // an interface may hold something else that objectid.As takes
+
+	libraries  map[string]bool // by path: those that may look for the driver's type
+	watchers   [whatIsReflected + 1]watcher
+	errorTests []token.Pos          // the first in each file that looks for an error of the driver's
 	reasons    map[token.Pos]string // why the code there pins sites, unless it is for the compiler
-	reflection token.Pos            // the first reflection that knows the driver's type
 }
 
 func newGraph() graph {
 	return graph{
 		sites: map[*ast.Ident]*site{}, aliases: map[*types.TypeName]*site{}, crossed: map[ast.Expr]*crossing{},
-		byHolder: map[holder][]box{}, reasons: map[token.Pos]string{},
+		mentions: map[token.Pos][]place{}, typeArgs: map[token.Pos][]types.Type{}, settled: map[ast.Expr]bool{},
+		met: map[paramFate]bool{}, libraries: map[string]bool{}, reasons: map[token.Pos]string{},
 	}
 }
 
@@ -68,7 +82,7 @@ func tieSites(a, b *site, pos token.Pos) {
 
 // tie ties the sites in two types that have to stay identical.
 func (g *graph) tie(a, b types.Type, pos token.Pos) {
-	if isDriverID(a) && isDriverID(b) {
+	if gotype.IsDriverID(a) && gotype.IsDriverID(b) {
 		tieSites(g.siteOf(a), g.siteOf(b), pos)
 		return
 	}
@@ -114,38 +128,34 @@ func (g *graph) tieAssignable(from, to types.Type, pos token.Pos) {
 // needsDriverMethod reports whether from is an ID, and the interface to asks for
 // MarshalJSON, the one method of the driver's type that objectid.ID lacks.
 func needsDriverMethod(from, to types.Type) bool {
-	return isDriverID(deref(from)) && hasMethod(to, "MarshalJSON")
-}
-
-func hasMethod(t types.Type, name string) bool {
-	iface, ok := t.Underlying().(*types.Interface)
-	return ok && slices.ContainsFunc(slices.Collect(iface.Methods()), func(f *types.Func) bool { return f.Name() == name })
+	method, _, _ := types.LookupFieldOrMethod(to, false, nil, "MarshalJSON")
+	return method != nil && gotype.IsDriverID(gotype.Deref(from))
 }
 
 // tieImplementations ties methods to each interface that they satisfy, even if
 // no assignment says so: an assertion may test for it while the program runs.
 func (m *migration) tieImplementations() {
-	for _, b := range m.builds {
-		var ifaces, concrete []*types.Named
-		for _, u := range b.ordered() {
-			for _, name := range u.types.Scope().Names() {
-				t, ok := u.types.Scope().Lookup(name).Type().(*types.Named)
-				switch {
-				case !ok || t.Obj().Name() != name || t.TypeParams() != nil:
-				case types.IsInterface(t):
-					if spellsOut(t.Underlying(), isDriverID) {
-						ifaces = append(ifaces, t)
-					}
-				case u.info != nil:
-					concrete = append(concrete, t)
-				}
+	var ifaces []meeting
+	var concrete []types.Type
+	packages.Visit(m.units, nil, func(pkg *packages.Package) {
+		for _, name := range pkg.Types.Scope().Names() {
+			t, ok := pkg.Types.Scope().Lookup(name).Type().(*types.Named)
+			switch {
+			case !ok || t.Obj().Name() != name || t.TypeParams() != nil:
+			case types.IsInterface(t):
+				ifaces = append(ifaces, meeting{typ: t, fate: fate{pos: t.Obj().Pos()}})
+			case m.isOwn(pkg):
+				concrete = append(concrete, types.NewPointer(t))
 			}
 		}
+	})
+	for _, iface := range append(ifaces, m.lost...) { // An assertion may spell out one that has no name.
+		if !gotype.IsInterface(iface.typ) || !spellsOut(iface.typ.Underlying(), gotype.IsDriverID) {
+			continue
+		}
 		for _, t := range concrete {
-			for _, iface := range ifaces {
-				if pointer := types.NewPointer(t); types.AssignableTo(pointer, iface) {
-					m.tieAssignable(pointer, iface, iface.Obj().Pos())
-				}
+			if types.AssignableTo(t, iface.typ) {
+				m.tieAssignable(t, iface.typ, iface.pos)
 			}
 		}
 	}
@@ -209,6 +219,3 @@ func core(t types.Type) types.Type {
 	}
 	return t.Underlying()
 }
-
-// isInterface is false for a type parameter, unlike types.IsInterface.
-func isInterface(t types.Type) bool { return t != nil && !isTypeParam(t) && types.IsInterface(t) }

@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"go/parser"
-	"go/token"
-	"go/types"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sort"
 
 	"github.com/aymanbagabas/go-udiff"
 )
@@ -20,37 +16,6 @@ import (
 type change struct {
 	path          string
 	before, after []byte
-}
-
-// checkResult type-checks the module as the edits leave it.
-func (m *migration) checkResult() error {
-	for _, f := range m.sources() {
-		if f.result != nil {
-			f.current, f.parseErr = parser.ParseFile(m.fset, f.path, f.result, parseMode)
-		}
-	}
-	m.checkAgain()
-	for _, u := range m.units {
-		for i, err := range u.errs {
-			u.errs[i] = m.inOriginal(err)
-		}
-	}
-	return m.failure("the result would not compile; change these lines by hand, and run the command again")
-}
-
-// inOriginal gives an error in an edited file the line that it has on disk.
-func (m *migration) inOriginal(err error) error {
-	var typeErr types.Error
-	if !errors.As(err, &typeErr) {
-		return err
-	}
-	f := m.fileAt(typeErr.Pos)
-	if f == nil || f.result == nil {
-		return err
-	}
-	at := int(typeErr.Pos - f.current.FileStart)
-	before := sort.Search(len(f.src), func(i int) bool { return f.offsetAfter(i) > at })
-	return fmt.Errorf("%s:%d: %s", f.path, f.line(f.syntax.FileStart+token.Pos(max(before-1, 0)), false), typeErr.Msg)
 }
 
 func (m *migration) printDiff(w io.Writer, changes []change) error {
