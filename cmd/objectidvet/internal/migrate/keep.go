@@ -95,7 +95,8 @@ func (w walker) findWatchers(c inspector.Cursor) {
 func (w walker) watchReflection(c inspector.Cursor, call *ast.CallExpr, name string) {
 	switch name {
 	case "TypeOf", "ValueOf":
-		if spellsOut(w.typeOf(call.Args[0]), gotype.IsDriverID) {
+		_, isFunc := w.typeOf(call.Args[0]).(*types.Signature) // as in each of gomock's methods
+		if !isFunc && spellsOut(w.typeOf(call.Args[0]), gotype.IsDriverID) {
 			w.watch(call.Pos(), everyStruct, byReflection)
 		}
 	case "Interface":
@@ -242,10 +243,9 @@ func (m *migration) keepWatched() {
 			}
 		}
 		for _, v := range m.lost {
-			list := core(gotype.Deref(v.typ))
-			switch _, isStruct := list.(*types.Struct); {
-			case reach(r) == lostLists && !isStruct:
-				m.keep(list, w.pos, w.why)
+			switch {
+			case reach(r) == lostLists && !isStruct(v.typ):
+				m.keep(core(gotype.Deref(v.typ)), w.pos, w.why)
 			case reach(r) == everyStruct, reach(r) == whatIsLost && v.risk == lost, reach(r) == whatIsReflected && v.risk == reflected:
 				m.keepInside(v.typ, w.pos, w.why)
 			}

@@ -64,7 +64,7 @@ func (w walker) riskOfCall(c inspector.Cursor, fn *types.Func) risk {
 		return encoded
 	case alone && (codecName.MatchString(fn.Name()) || assertPackage.MatchString(path)):
 		return harmless
-	case isStandard(path), keeperPackage.MatchString(path), alone && !givesBack(fn):
+	case keeperPackage.MatchString(path), !w.reflects[path], alone && !w.givesBack(c, fn):
 		return lost
 	}
 	return pried
@@ -84,10 +84,14 @@ func (w walker) takesOneValue(call *ast.CallExpr, fn *types.Func) bool {
 	return n <= 1
 }
 
-// givesBack reports whether fn takes a value of any type, and its results could hold the parts:
+// givesBack reports whether the call at c takes a value of any type, and may give back its parts:
 //
-//	structs.Map(order)["ID"]
-func givesBack(fn *types.Func) bool {
+//	structs.Map(order)["ID"]     // does
+//	deepcopy.Copy(order).(Order) // does not
+func (w walker) givesBack(c inspector.Cursor, fn *types.Func) bool {
+	if assertion, ok := c.Parent().Node().(*ast.TypeAssertExpr); ok && isStruct(w.typeOf(assertion)) {
+		return false
+	}
 	sig := fn.Signature()
 	return spellsOut(sig.Params(), gotype.IsAny) && slices.ContainsFunc(parts(sig.Results()), func(t types.Type) bool {
 		_, isBasic := core(t).(*types.Basic)
@@ -118,17 +122,21 @@ func isOpen(generic types.Type) bool {
 
 // findLibraries records the dependencies that name the driver's type, or import one that
 // does. Such a library, as an ODM is, may look for that type in whatever it is given.
+// It also records those that use reflection, without which no other can look into a value.
 func (m *migration) findLibraries() {
 	packages.Visit(m.units, nil, func(pkg *packages.Package) {
 		if m.isOwn(pkg) || gotype.InDriver(pkg.PkgPath) || gotype.Within(pkg.PkgPath, gotype.Root) {
 			return
 		}
-		for _, imported := range pkg.Imports {
-			m.libraries[pkg.PkgPath] = m.libraries[pkg.PkgPath] || m.libraries[imported.PkgPath]
+		var knows, reflects bool
+		for path, imported := range pkg.Imports {
+			knows = knows || m.libraries[imported.PkgPath]
+			reflects = reflects || path == "reflect" || m.reflects[imported.PkgPath]
 		}
 		for _, obj := range pkg.TypesInfo.Uses {
-			m.libraries[pkg.PkgPath] = m.libraries[pkg.PkgPath] || strings.Contains(driverName(obj), "ObjectID")
+			knows = knows || strings.Contains(driverName(obj), "ObjectID")
 		}
+		m.libraries[pkg.PkgPath], m.reflects[pkg.PkgPath] = knows, reflects && !isStandard(pkg.PkgPath)
 	})
 }
 
@@ -144,6 +152,11 @@ func (w walker) isLogged(c inspector.Cursor) bool {
 		}
 	}
 	return false
+}
+
+func isStruct(t types.Type) bool {
+	_, ok := core(gotype.Deref(t)).(*types.Struct)
+	return ok
 }
 
 func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }

@@ -31,6 +31,7 @@ type graph struct {
 	lookalikes  bool      // an interface may hold something else that objectid.As takes
 
 	libraries  map[string]bool // by path: those that may look for the driver's type
+	reflects   map[string]bool // likewise: those that use reflection, beyond the standard library's
 	watchers   [whatIsReflected + 1]watcher
 	errorTests []token.Pos          // the first in each file that looks for an error of the driver's
 	reasons    map[token.Pos]string // why the code there pins sites, unless it is for the compiler
@@ -40,7 +41,7 @@ func newGraph() graph {
 	return graph{
 		sites: map[*ast.Ident]*site{}, aliases: map[*types.TypeName]*site{}, crossed: map[ast.Expr]*crossing{},
 		mentions: map[token.Pos][]place{}, typeArgs: map[token.Pos][]types.Type{}, settled: map[ast.Expr]bool{},
-		met: map[paramFate]bool{}, libraries: map[string]bool{}, reasons: map[token.Pos]string{},
+		met: map[paramFate]bool{}, libraries: map[string]bool{}, reflects: map[string]bool{}, reasons: map[token.Pos]string{},
 	}
 }
 
