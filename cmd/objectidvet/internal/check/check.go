@@ -7,12 +7,12 @@
 //   - reach.go says, by ctrlflow, which assignments a use of a variable can see.
 //   - trace.go follows a part of a value back through those, and through literals
 //     and calls. path.go says how a part is named, as in {"_id", "$in", 0}.
-//   - sent.go finds the filters and documents that go to the database, and
-//     compare.go the calls that compare two values. Package migrate uses that too.
+//   - calls.go finds the filters and documents that go to the database, and the
+//     calls that compare two values. Package migrate uses that too.
 //   - links.go says which libraries a package depends on, and v1use.go where it
 //     gives IDs to driver v1.
 //
-// For example, hexfilter takes each filter from sent.go, traces its part {"_id"},
+// For example, hexfilter takes each filter from calls.go, traces its part {"_id"},
 // and reports if the trace comes to a call of an ID's Hex.
 package check
 
@@ -93,24 +93,17 @@ func ignored(pass *analysis.Pass, pos token.Pos) bool {
 // on the line above.
 func Ignored(fset *token.FileSet, file *ast.File, pos token.Pos) bool {
 	lineOf := func(pos token.Pos) int { return fset.PositionFor(pos, false).Line }
+	hasCode := func(line int) bool {
+		return slices.ContainsFunc(slices.Collect(ast.Preorder(file)), func(n ast.Node) bool {
+			_, isComment := n.(*ast.Comment)
+			_, isGroup := n.(*ast.CommentGroup)
+			return !isComment && !isGroup && (lineOf(n.Pos()) == line || lineOf(n.End()) == line)
+		})
+	}
 	for _, group := range file.Comments {
 		for _, comment := range group.List {
-			if line := lineOf(comment.Pos()); strings.Fields(comment.Text)[0] == ignoreDirective &&
-				(line == lineOf(pos) || line+1 == lineOf(pos) && !hasCode(file, func(p token.Pos) bool { return lineOf(p) == line })) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// hasCode reports whether any syntax but a comment starts or ends on a line.
-func hasCode(file *ast.File, onLine func(token.Pos) bool) bool {
-	for node := range ast.Preorder(file) {
-		switch node.(type) {
-		case *ast.Comment, *ast.CommentGroup:
-		default:
-			if onLine(node.Pos()) || onLine(node.End()) {
+			line := lineOf(comment.Pos())
+			if strings.Fields(comment.Text)[0] == ignoreDirective && (line == lineOf(pos) || line+1 == lineOf(pos) && !hasCode(line)) {
 				return true
 			}
 		}

@@ -84,13 +84,8 @@ func checkDecoded(pass *analysis.Pass) (any, error) {
 // decode an ObjectId to, in which case that type may well be ours.
 func (d *decodedChecker) mapsObjectIDs() bool {
 	const bsonObjectID = "7"
-	for fn, calls := range d.callers {
-		if gotype.InDriver(gotype.PathOf(fn)) && fn.Name() == "RegisterTypeMapEntry" &&
-			slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return stepOf(d.info, call.Args[0]) == bsonObjectID }) {
-			return true
-		}
-	}
-	return false
+	isObjectID := func(call *ast.CallExpr) bool { return stepOf(d.info, call.Args[0]) == bsonObjectID }
+	return slices.ContainsFunc(d.driverCalls("RegisterTypeMapEntry"), isObjectID)
 }
 
 // isDecoded reports whether a driver may have decoded the part p of e. If record
@@ -140,7 +135,7 @@ func (d *decodedChecker) assertion(c inspector.Cursor, n *ast.TypeAssertExpr) {
 }
 
 func (d *decodedChecker) typeSwitch(c inspector.Cursor, n *ast.TypeSwitchStmt) {
-	subject := SwitchSubject(n)
+	subject := switchSubject(n)
 	for _, want := range CaseValues(n.Body) {
 		if t := d.info.TypeOf(want); isOurIDOrList(t) && !d.handlesDriverType(c, subject, t) && d.isDecoded(subject, nil, false) {
 			report(d.pass, want, "the driver decoded %s, so it never holds %s: use objectid.As(%[1]s), or add a case for the driver's ObjectID",
@@ -207,7 +202,7 @@ func (d *decodedChecker) handlesDriverType(c inspector.Cursor, subject ast.Expr,
 				return true
 			}
 		case *ast.TypeSwitchStmt:
-			if slices.ContainsFunc(CaseValues(n.Body), isDrivers) && isSubject(SwitchSubject(n)) {
+			if slices.ContainsFunc(CaseValues(n.Body), isDrivers) && isSubject(switchSubject(n)) {
 				return true
 			}
 		case *ast.CallExpr:
@@ -261,16 +256,11 @@ func isOurIDOrList(t types.Type) bool { return endsIn(t, gotype.IsOurID) }
 // any, bson.M and []bson.D do.
 func isUntyped(t types.Type) bool {
 	return endsIn(t, func(t types.Type) bool {
-		return gotype.IsInterface(t) && !gotype.IsNamed(t, "", "error") || gotype.IsDriverType(t, "E")
+		return gotype.IsInterface(t) && !gotype.IsError(t) || gotype.IsDriverType(t, "E")
 	})
 }
 
 // endsIn reports whether match accepts t, its element type, or theirs in turn.
 func endsIn(t types.Type, match func(types.Type) bool) bool {
-	for depth := 0; t != nil && depth < maxPathLen; depth, t = depth+1, gotype.Elem(t) {
-		if match(t) {
-			return true
-		}
-	}
-	return false
+	return gotype.Reaches(t, func(t types.Type) []types.Type { return []types.Type{gotype.Elem(t)} }, match)
 }

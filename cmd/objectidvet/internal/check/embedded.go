@@ -3,7 +3,6 @@ package check
 import (
 	"go/ast"
 	"go/types"
-	"iter"
 	"reflect"
 
 	"golang.org/x/tools/go/analysis"
@@ -33,7 +32,7 @@ Give the field a name:
 }
 
 func checkEmbedded(pass *analysis.Pass) (any, error) {
-	for field := range structFields(pass) {
+	for _, field := range structFields(pass) {
 		s, t := field.owner.Underlying().(*types.Struct), field.Type()
 		var encoder string
 		switch {
@@ -76,30 +75,22 @@ type structField struct {
 	index int
 }
 
-// structFields yields every field of every struct type in the package.
-func structFields(pass *analysis.Pass) iter.Seq[structField] {
-	return func(yield func(structField) bool) {
-		for c := range pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root().Preorder((*ast.StructType)(nil)) {
-			node := c.Node().(*ast.StructType)
-			s, ok := pass.TypesInfo.TypeOf(node).(*types.Struct)
-			if !ok {
-				continue
-			}
-			var owner types.Type = s
-			if spec, ok := c.Parent().Node().(*ast.TypeSpec); ok && pass.TypesInfo.Defs[spec.Name] != nil {
-				owner = pass.TypesInfo.Defs[spec.Name].Type()
-			}
-			i := 0
-			for _, field := range node.Fields.List {
-				for range max(1, len(field.Names)) {
-					if !yield(structField{s.Field(i), field, owner, i}) {
-						return
-					}
-					i++
-				}
+// structFields returns every field of every struct type in the package.
+func structFields(pass *analysis.Pass) (all []structField) {
+	for c := range pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root().Preorder((*ast.StructType)(nil)) {
+		node := c.Node().(*ast.StructType)
+		owner, i := pass.TypesInfo.TypeOf(node), 0
+		if spec, ok := c.Parent().Node().(*ast.TypeSpec); ok && pass.TypesInfo.Defs[spec.Name] != nil {
+			owner = pass.TypesInfo.Defs[spec.Name].Type()
+		}
+		for _, field := range node.Fields.List {
+			for range max(1, len(field.Names)) {
+				all = append(all, structField{owner.Underlying().(*types.Struct).Field(i), field, owner, i})
+				i++
 			}
 		}
 	}
+	return all
 }
 
 func (f structField) tag() string { return f.owner.Underlying().(*types.Struct).Tag(f.index) }

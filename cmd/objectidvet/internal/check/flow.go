@@ -129,7 +129,7 @@ func (f *flow) index(c inspector.Cursor, graphs *ctrlflow.CFGs) {
 	case *ast.KeyValueExpr:
 		f.setField(n.Key, n.Value)
 	case *ast.ReturnStmt:
-		if decl, ok := enclosing(c, (*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)).(*ast.FuncDecl); ok {
+		if decl, ok := EnclosingFunc(c).(*ast.FuncDecl); ok {
 			fn, _ := f.info.Defs[decl.Name].(*types.Func)
 			f.returns[fn] = append(f.returns[fn], n)
 		}
@@ -137,21 +137,10 @@ func (f *flow) index(c inspector.Cursor, graphs *ctrlflow.CFGs) {
 		if fn := gotype.Callee(f.info, n); fn != nil {
 			f.calls, f.callers[fn] = append(f.calls, c), append(f.callers[fn], n)
 		}
-	case *ast.AssignStmt:
-		if n.Tok != token.ASSIGN && n.Tok != token.DEFINE {
-			f.store(n.Lhs[0], write{at: c, pos: n.End()})
-			break
-		}
-		for i, lhs := range n.Lhs {
-			f.store(lhs, f.assignment(c, n.Rhs, i))
-			if sel, ok := lhs.(*ast.SelectorExpr); ok && len(n.Lhs) == len(n.Rhs) {
-				f.setField(sel.Sel, n.Rhs[i])
-			}
-		}
-	case *ast.ValueSpec:
-		for i, name := range n.Names {
-			if len(n.Values) > 0 {
-				f.store(name, f.assignment(c, n.Values, i))
+	case *ast.AssignStmt, *ast.ValueSpec:
+		if names, values := Sides(n); values != nil {
+			for i, name := range names {
+				f.assign(c, name, values, i)
 			}
 		}
 	case *ast.RangeStmt:
@@ -160,22 +149,26 @@ func (f *flow) index(c inspector.Cursor, graphs *ctrlflow.CFGs) {
 		}
 	case *ast.CaseClause:
 		if v, ok := f.info.Implicits[n].(*types.Var); ok {
-			subject := SwitchSubject(c.Parent().Parent().Node().(*ast.TypeSwitchStmt))
+			subject := switchSubject(c.Parent().Parent().Node().(*ast.TypeSwitchStmt))
 			f.add(v, write{at: c, pos: n.Colon, from: subject})
 		}
 	}
 }
 
-// assignment returns the write that gives the operand i of an assignment its value.
-func (f *flow) assignment(at inspector.Cursor, values []ast.Expr, i int) write {
-	w := write{at: at, pos: at.Node().End()}
+// assign records the write to target, which is operand i of the assignment at c.
+func (f *flow) assign(c inspector.Cursor, target ast.Expr, values []ast.Expr, i int) {
+	w := write{at: c, pos: c.Node().End()}
+	stmt, _ := c.Node().(*ast.AssignStmt)
 	_, isCall := ast.Unparen(values[0]).(*ast.CallExpr)
-	if _, isTuple := f.info.TypeOf(values[0]).(*types.Tuple); isTuple && isCall {
+	switch _, isTuple := f.info.TypeOf(values[0]).(*types.Tuple); {
+	case stmt != nil && stmt.Tok != token.ASSIGN && stmt.Tok != token.DEFINE: // such as +=
+	case isTuple && isCall:
 		w.from, w.fromPath = values[0], path{strconv.Itoa(i)}
-	} else if i < len(values) { // otherwise it is the ok of "v, ok ="
+	case i < len(values): // otherwise it is the ok of "v, ok ="
 		w.from = values[i]
+		f.setField(target, w.from)
 	}
-	return w
+	f.store(target, w)
 }
 
 // store records a write to target, or to its part w.path.
@@ -270,8 +263,7 @@ func driverSummary(fn *types.Func) summary {
 	return summary{}
 }
 
-// enclosing returns the innermost node of one of the given types that is c or
-// holds it, or nil.
+// enclosing returns the innermost node of one of the given types that is c or holds it, or nil.
 func enclosing(c inspector.Cursor, kinds ...ast.Node) ast.Node {
 	for outer := range c.Enclosing(kinds...) {
 		return outer.Node()
@@ -279,10 +271,29 @@ func enclosing(c inspector.Cursor, kinds ...ast.Node) ast.Node {
 	return nil
 }
 
-// SwitchSubject returns the x of "switch x.(type)" or "switch v := x.(type)".
-func SwitchSubject(s *ast.TypeSwitchStmt) ast.Expr {
+// EnclosingFunc returns the innermost function declaration or literal around c, or nil.
+func EnclosingFunc(c inspector.Cursor) ast.Node {
+	return enclosing(c, (*ast.FuncDecl)(nil), (*ast.FuncLit)(nil))
+}
+
+// switchSubject returns the x of "switch x.(type)" or "switch v := x.(type)".
+func switchSubject(s *ast.TypeSwitchStmt) ast.Expr {
 	if assign, ok := s.Assign.(*ast.AssignStmt); ok {
 		return ast.Unparen(assign.Rhs[0]).(*ast.TypeAssertExpr).X
 	}
 	return ast.Unparen(s.Assign.(*ast.ExprStmt).X).(*ast.TypeAssertExpr).X
+}
+
+// Sides returns the two sides of an assignment or a declaration, and nil for any other node.
+func Sides(n ast.Node) (names, values []ast.Expr) {
+	switch n := n.(type) {
+	case *ast.AssignStmt:
+		return n.Lhs, n.Rhs
+	case *ast.ValueSpec:
+		for _, name := range n.Names {
+			names = append(names, name)
+		}
+		return names, n.Values
+	}
+	return nil, nil
 }

@@ -162,13 +162,8 @@ func (v *idValues) condition(p path) {
 	}
 }
 
-func (v *idValues) exists(p path) (found bool) {
-	t := tracer{flow: v.flow, onExpr: func(_ ast.Expr, p path) bool {
-		found = found || len(p) == 0
-		return !found
-	}}
-	t.trace(v.root, p)
-	return found
+func (v *idValues) exists(p path) bool {
+	return v.comesFrom(v.root, p, func(_ ast.Expr, rest path) bool { return len(rest) == 0 })
 }
 
 func (v *idValues) collect(p path) {
@@ -186,8 +181,9 @@ func (v *idValues) collect(p path) {
 	t.trace(v.root, p)
 }
 
-func (f *flow) isIDText(call *ast.CallExpr) bool {
-	fn := gotype.Callee(f.info, call)
-	return fn != nil && (fn.Name() == "Hex" || fn.Name() == "String") && len(call.Args) == 0 &&
-		gotype.IsEitherID(gotype.Deref(f.info.TypeOf(receiver(call))))
+// isIDText reports whether e calls an ID's Hex or String.
+func (f *flow) isIDText(e ast.Expr) bool {
+	fn := gotype.Callee(f.info, e)
+	return fn != nil && (fn.Name() == "Hex" || fn.Name() == "String") &&
+		gotype.IsEitherID(gotype.Deref(f.info.TypeOf(receiver(e.(*ast.CallExpr)))))
 }

@@ -27,7 +27,7 @@ Make the Range the whole value of its key, and narrow it with its methods:
 }
 
 func checkInlineRange(pass *analysis.Pass) (any, error) {
-	for field := range structFields(pass) {
+	for _, field := range structFields(pass) {
 		if !isRange(field.Type()) || !field.isInline() {
 			continue
 		}

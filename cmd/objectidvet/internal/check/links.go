@@ -36,6 +36,15 @@ const (
 	linksIDs = linksObjectID | linksV1 | linksV2 // those without which there are no values to follow
 )
 
+var libraries = map[string]links{
+	gotype.Root: linksObjectID, gotype.Typed: linksObjectID, gotype.MongoV1: linksMongoV1,
+	gotype.V1 + "/bson": linksV1, gotype.BSONV2: linksV2,
+
+	"github.com/gin-gonic/gin/binding":    linksBinder,
+	"github.com/labstack/echo/v4":         linksBinder,
+	"github.com/99designs/gqlgen/graphql": linksGQLGen,
+}
+
 func (*links) AFact() {}
 
 // importLinks holds the links of each direct import of a package.
@@ -56,22 +65,7 @@ func findLinks(pass *analysis.Pass) (any, error) {
 			result[pkg] = l
 		}
 	}
-	own := result.all()
-	switch pass.Pkg.Path() {
-	case gotype.Root, gotype.Typed:
-		own |= linksObjectID
-	case gotype.MongoV1:
-		own |= linksMongoV1
-	case gotype.V1 + "/bson":
-		own |= linksV1
-	case gotype.BSONV2:
-		own |= linksV2
-	case "github.com/gin-gonic/gin/binding", "github.com/labstack/echo/v4":
-		own |= linksBinder
-	case "github.com/99designs/gqlgen/graphql":
-		own |= linksGQLGen
-	}
-	if own != 0 {
+	if own := result.all() | libraries[pass.Pkg.Path()]; own != 0 {
 		pass.ExportPackageFact(&own)
 	}
 	return result, nil

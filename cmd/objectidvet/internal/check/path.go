@@ -85,7 +85,7 @@ func container(info *types.Info, e ast.Expr) (ast.Expr, path) {
 		if info.Types[e.Fun].IsType() {
 			return e.Args[0], nil
 		}
-		if fn := gotype.Callee(info, e); gotype.InDriver(gotype.PathOf(fn)) && fn.Name() == "Map" { // v1's bson.D.Map
+		if fn := gotype.Callee(info, e); gotype.IsDriverObject(fn, "Map") { // v1's bson.D.Map
 			return receiver(e), nil
 		}
 	case *ast.SelectorExpr:

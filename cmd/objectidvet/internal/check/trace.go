@@ -58,6 +58,16 @@ func (s stack) top() *ast.CallExpr {
 // trace follows the part p of e.
 func (t *tracer) trace(e ast.Expr, p path) { t.expr(e, p, nil) }
 
+// comesFrom reports whether a trace of the part p of e comes to an expression that matches.
+func (f *flow) comesFrom(e ast.Expr, p path, match func(ast.Expr, path) bool) (found bool) {
+	t := tracer{flow: f, onExpr: func(e ast.Expr, p path) bool {
+		found = found || match(e, p)
+		return !found
+	}}
+	t.trace(e, p)
+	return found
+}
+
 func (t *tracer) expr(e ast.Expr, p path, calls stack) {
 	key := visit{e, strings.Join(p, "\x01"), calls.top()}
 	if e == nil || t.seen[key] || len(p) > maxPathLen || len(calls) > maxCallDepth || len(t.seen) > maxVisits {
@@ -98,12 +108,7 @@ func (t *tracer) decoded(p path) {
 // driver made. A result that the code builds itself, as a mock does, is not one.
 func (f *flow) isResultID(e ast.Expr) bool {
 	sel, ok := e.(*ast.SelectorExpr)
-	if !ok || !gotype.InDriver(gotype.PathOf(f.info.Uses[sel.Sel])) {
-		return false
-	}
-	switch sel.Sel.Name {
-	case "InsertedID", "InsertedIDs", "UpsertedID", "UpsertedIDs":
-	default:
+	if !ok || !gotype.IsDriverObject(f.info.Uses[sel.Sel], "InsertedID", "InsertedIDs", "UpsertedID", "UpsertedIDs") {
 		return false
 	}
 	built := false
@@ -111,9 +116,8 @@ func (f *flow) isResultID(e ast.Expr) bool {
 		flow:    f,
 		onParam: func(param, path) bool { return false },
 		onExpr: func(e ast.Expr, p path) bool {
-			if _, ok := e.(*ast.CompositeLit); ok && len(p) == 0 {
-				built = true
-			}
+			_, isLiteral := e.(*ast.CompositeLit)
+			built = built || isLiteral && len(p) == 0
 			// A function may return a literal on one branch and the driver's result on another.
 			_, isCall := e.(*ast.CallExpr)
 			return !isCall && (len(p) == 0 || !holds(f.info.TypeOf(e), gotype.IsInterface))

@@ -14,26 +14,15 @@ func isRange(t types.Type) bool { return gotype.IsNamed(gotype.Deref(t), gotype.
 // holds reports whether match accepts t, or the type of anything inside it that
 // the drivers would encode.
 func holds(t types.Type, match func(types.Type) bool) bool {
-	seen := map[types.Type]bool{}
-	var search func(types.Type) bool
-	search = func(t types.Type) bool {
-		if t == nil || seen[t] {
-			return false
-		}
-		seen[t] = true
-		if match(t) {
-			return true
-		}
-		if s, ok := t.Underlying().(*types.Struct); ok {
-			for i := range s.NumFields() {
-				if !isHidden(fieldKey(s, i)) && search(s.Field(i).Type()) {
-					return true
-				}
+	return gotype.Reaches(t, func(t types.Type) (inner []types.Type) {
+		s, _ := t.Underlying().(*types.Struct)
+		for i := 0; s != nil && i < s.NumFields(); i++ {
+			if !isHidden(fieldKey(s, i)) {
+				inner = append(inner, s.Field(i).Type())
 			}
 		}
-		return search(gotype.Elem(t))
-	}
-	return search(t)
+		return append(inner, gotype.Elem(t))
+	}, match)
 }
 
 // typeName writes t as the code of pkg would, if it used no import names.

@@ -39,7 +39,7 @@ func checkV1Init(pass *analysis.Pass) (any, error) {
 			if fn, ok := decl.(*ast.FuncDecl); ok && (fn.Name.Name != "init" || fn.Recv != nil) {
 				continue
 			}
-			for call := range callsMade(decl) {
+			for _, call := range callsMade(decl) {
 				if u.codesID(call, func(param) {}) {
 					reportFix(pass, call, importMongoV1(file), "%s gives an ID to driver v1 while this package initialises, which can be before mongov1 has, and then later reads fail too: add import _ %q to this package",
 						types.ExprString(call.Fun), gotype.MongoV1)

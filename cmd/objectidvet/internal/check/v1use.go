@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"go/ast"
 	"go/types"
-	"iter"
 	"reflect"
 	"slices"
 	"strings"
@@ -71,7 +70,7 @@ func findV1Use(pass *analysis.Pass) (any, error) {
 			u.pkg.User = pass.Pkg.Path()
 		}
 	}
-	for field := range structFields(pass) {
+	for _, field := range structFields(pass) {
 		if name, _ := bsonTag(field.tag()); name != "" && name != "-" && !inTestFile(pass, field.node) && holds(field.Type(), gotype.IsOurID) {
 			u.pkg.Tagger = pass.Pkg.Path()
 		}
@@ -97,7 +96,7 @@ func (u *v1Use) summarise(pass *analysis.Pass) {
 		changed = false
 		for _, fn := range u.funcs {
 			fact := u.coding[fn]
-			for call := range callsMade(u.decls[fn].Body) {
+			for _, call := range callsMade(u.decls[fn].Body) {
 				hasID := u.codesID(call, func(from param) {
 					if from.fn == fn && !slices.Contains(fact.Params, from.index) {
 						fact.Params, changed = append(fact.Params, from.index), true
@@ -159,31 +158,24 @@ func (u *v1Use) codesID(call *ast.CallExpr, onParam func(param)) bool {
 // givesID reports whether the package, outside its tests, passes an ID to driver
 // v1 or puts one in a document of that driver's types.
 func (u *v1Use) givesID(pass *analysis.Pass) (found bool) {
-	for _, file := range pass.Files {
-		if inTestFile(pass, file) {
-			continue
-		}
-		for n := range ast.Preorder(file) {
-			switch n := n.(type) {
-			case *ast.CallExpr:
-				found = u.codesID(n, func(param) {})
-			case *ast.CompositeLit:
-				if from, _ := gotype.NameOf(u.info.TypeOf(n)); gotype.InV1(from) {
-					u.idTracer(&found).trace(n, path{everyStep})
-				}
-			}
-			if found {
-				return true
+	for c := range u.root.Preorder((*ast.CallExpr)(nil), (*ast.CompositeLit)(nil)) {
+		e := c.Node().(ast.Expr)
+		switch call, isCall := e.(*ast.CallExpr); {
+		case found || inTestFile(pass, e):
+		case isCall:
+			found = u.codesID(call, func(param) {})
+		default:
+			if from, _ := gotype.NameOf(u.info.TypeOf(e)); gotype.InV1(from) {
+				u.idTracer(&found).trace(e, path{everyStep})
 			}
 		}
 	}
-	return false
+	return found
 }
 
-// callsMade yields the calls that running n can make. It looks into a function
+// callsMade returns the calls that running n can make. It looks into a function
 // literal only if that is called where it stands.
-func callsMade(n ast.Node) iter.Seq[*ast.CallExpr] {
-	var calls []*ast.CallExpr
+func callsMade(n ast.Node) (calls []*ast.CallExpr) {
 	called := map[ast.Expr]bool{}
 	ast.Inspect(n, func(n ast.Node) bool {
 		switch n := n.(type) {
@@ -194,5 +186,5 @@ func callsMade(n ast.Node) iter.Seq[*ast.CallExpr] {
 		}
 		return true
 	})
-	return slices.Values(calls)
+	return calls
 }

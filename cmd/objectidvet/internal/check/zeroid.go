@@ -65,7 +65,7 @@ func checkZeroIDs(pass *analysis.Pass) (any, error) {
 }
 
 func isParser(fn *types.Func) bool {
-	return gotype.InDriver(gotype.PathOf(fn)) && fn.Name() == "ObjectIDFromHex" ||
+	return gotype.IsDriverObject(fn, "ObjectIDFromHex") ||
 		gotype.IsOurs(gotype.PathOf(fn)) && slices.Contains([]string{"Parse", "ParseAny", "ParseBase62"}, fn.Name())
 }
 
@@ -76,14 +76,11 @@ func isParser(fn *types.Func) bool {
 //	c, err := objectid.Parse(z)
 func (f *flow) fateOfError(parse *ast.CallExpr) string {
 	c, _ := f.root.FindNode(parse)
-	var target ast.Expr
-	switch parent := c.Parent().Node().(type) {
-	case *ast.AssignStmt:
-		target = parent.Lhs[len(parent.Lhs)-1]
-	case *ast.ValueSpec:
-		target = parent.Names[len(parent.Names)-1]
+	names, _ := Sides(c.Parent().Node())
+	if names == nil {
+		return ""
 	}
-	name, ok := target.(*ast.Ident)
+	name, ok := names[len(names)-1].(*ast.Ident)
 	if !ok {
 		return ""
 	} else if name.Name == "_" {
@@ -125,14 +122,10 @@ func (f *flow) mayRead(n ast.Node, v *types.Var) bool {
 }
 
 // isValid reports whether text may be a constant, an ID's own text, or validated.
-func (f *flow) isValid(text ast.Expr) (valid bool) {
-	t := tracer{flow: f, onExpr: func(e ast.Expr, _ path) bool {
-		call, isCall := e.(*ast.CallExpr)
-		valid = valid || f.info.Types[e].Value != nil || isCall && f.isIDText(call) || f.isTested(e)
-		return !valid
-	}}
-	t.trace(text, nil)
-	return valid
+func (f *flow) isValid(text ast.Expr) bool {
+	return f.comesFrom(text, nil, func(e ast.Expr, _ path) bool {
+		return f.info.Types[e].Value != nil || f.isIDText(e) || f.isTested(e)
+	})
 }
 
 // isTested reports whether the function around e checks that variable, or that part of
@@ -174,15 +167,11 @@ func (f *flow) testedBy(call *ast.CallExpr) ast.Expr {
 // mayBeSetToZero reports whether the code sets a field of filter to an ID that is
 // neither new nor tested.
 func (f *flow) mayBeSetToZero(filter ast.Expr, key string) bool {
-	set, safe := false, false
-	t := tracer{flow: f, onExpr: func(e ast.Expr, p path) bool {
-		if call, ok := e.(*ast.CallExpr); ok {
-			fn := gotype.Callee(f.info, call)
-			safe = safe || (gotype.InDriver(gotype.PathOf(fn)) || gotype.IsOurs(gotype.PathOf(fn))) && !isParser(fn) && len(p) == 0
-		}
-		set, safe = set || len(p) == 0, safe || len(p) == 0 && f.isTested(e)
-		return true
-	}}
-	t.trace(filter, path{key})
-	return set && !safe
+	isSet := func(_ ast.Expr, rest path) bool { return len(rest) == 0 }
+	isSafe := func(e ast.Expr, rest path) bool {
+		fn := gotype.Callee(f.info, e)
+		isNew := (gotype.InDriver(gotype.PathOf(fn)) || gotype.IsOurs(gotype.PathOf(fn))) && !isParser(fn)
+		return len(rest) == 0 && (isNew || f.isTested(e))
+	}
+	return f.comesFrom(filter, path{key}, isSet) && !f.comesFrom(filter, path{key}, isSafe)
 }

@@ -49,12 +49,28 @@ func IsObject(obj types.Object, path string, names ...string) bool {
 	return PathOf(obj) == path && slices.Contains(names, obj.Name())
 }
 
-// Callee returns the function or method that call names, which may be an interface's, or nil.
-func Callee(info *types.Info, call *ast.CallExpr) *types.Func {
-	if fn, ok := typeutil.Callee(info, call).(*types.Func); ok {
-		return fn.Origin()
+// IsDriverObject reports whether obj is of either driver, and has one of the names.
+func IsDriverObject(obj types.Object, names ...string) bool {
+	return InDriver(PathOf(obj)) && slices.Contains(names, obj.Name())
+}
+
+// Callee returns the function or method that e calls, which may be an interface's, or nil.
+func Callee(info *types.Info, e ast.Node) *types.Func {
+	if call, ok := e.(*ast.CallExpr); ok {
+		if fn, ok := typeutil.Callee(info, call).(*types.Func); ok {
+			return fn.Origin()
+		}
 	}
 	return nil
+}
+
+// ObjectOf returns what an identifier or a selector refers to, or nil.
+func ObjectOf(info *types.Info, e ast.Expr) types.Object {
+	if sel, ok := ast.Unparen(e).(*ast.SelectorExpr); ok {
+		e = sel.Sel
+	}
+	name, _ := ast.Unparen(e).(*ast.Ident)
+	return info.ObjectOf(name)
 }
 
 // NameOf returns the package path and the name of a defined type. For any other both are empty.
@@ -83,18 +99,13 @@ func IsDriverID(t types.Type) bool { return IsDriverType(t, "ObjectID") }
 // IsOurID reports whether t is objectid.ID, a typed.ID, or a wrapper. A wrapper is
 // a struct whose only field embeds an ID, as objectid.Binary is.
 func IsOurID(t types.Type) bool {
-	// The limit ends the search in a struct that embeds a pointer to itself.
-	for range 10 {
-		if path, name := NameOf(t); IsOurs(path) && name == "ID" {
-			return true
+	unwrap := func(t types.Type) []types.Type {
+		if s, ok := t.Underlying().(*types.Struct); ok && s.NumFields() == 1 && s.Field(0).Embedded() {
+			return []types.Type{Deref(s.Field(0).Type())}
 		}
-		s, ok := Underlying(t).(*types.Struct)
-		if !ok || s.NumFields() != 1 || !s.Field(0).Embedded() {
-			break
-		}
-		t = Deref(s.Field(0).Type())
+		return nil
 	}
-	return false
+	return Reaches(t, unwrap, func(t types.Type) bool { return IsNamed(t, Root, "ID") || IsNamed(t, Typed, "ID") })
 }
 
 // IsEitherID reports whether t is one of our IDs or a driver's ObjectID.
@@ -134,4 +145,19 @@ func Elem(t types.Type) types.Type {
 		return container.Elem()
 	}
 	return nil
+}
+
+// IsError reports whether t is the type error.
+func IsError(t types.Type) bool { return IsNamed(t, "", "error") }
+
+// Reaches reports whether t matches, or a type that some number of steps lead to.
+func Reaches(t types.Type, step func(types.Type) []types.Type, match func(types.Type) bool) bool {
+	seen := map[types.Type]bool{}
+	var visit func(types.Type) bool
+	visit = func(t types.Type) bool {
+		isNew := t != nil && !seen[t]
+		seen[t] = true
+		return isNew && (match(t) || slices.ContainsFunc(step(t), visit))
+	}
+	return visit(t)
 }

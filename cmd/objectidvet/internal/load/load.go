@@ -153,7 +153,11 @@ func (c *Checker) typeCheck(pkg *packages.Package) {
 		config.GoVersion = "go" + pkg.Module.GoVersion
 	}
 	if !config.IgnoreFuncBodies {
-		pkg.TypesInfo = newInfo()
+		pkg.TypesInfo = &types.Info{
+			Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
+			Implicits: map[ast.Node]types.Object{}, Instances: map[*ast.Ident]types.Instance{},
+			Scopes: map[ast.Node]*types.Scope{}, Selections: map[*ast.SelectorExpr]*types.Selection{},
+		}
 	}
 	pkg.Types, _ = config.Check(pkg.PkgPath, c.Fset, pkg.Syntax, pkg.TypesInfo) // errs has them all
 
@@ -166,18 +170,6 @@ func (c *Checker) typeCheck(pkg *packages.Package) {
 		for _, err := range errs {
 			pkg.Errors = append(pkg.Errors, packages.Error{Pos: c.Fset.Position(err.Pos).String(), Msg: err.Msg, Kind: packages.TypeError})
 		}
-	}
-}
-
-func newInfo() *types.Info {
-	return &types.Info{
-		Types:      map[ast.Expr]types.TypeAndValue{},
-		Defs:       map[*ast.Ident]types.Object{},
-		Uses:       map[*ast.Ident]types.Object{},
-		Implicits:  map[ast.Node]types.Object{},
-		Instances:  map[*ast.Ident]types.Instance{},
-		Scopes:     map[ast.Node]*types.Scope{},
-		Selections: map[*ast.SelectorExpr]*types.Selection{},
 	}
 }
 

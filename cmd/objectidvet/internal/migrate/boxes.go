@@ -29,12 +29,6 @@ import (
 // That leaves code that takes such a value apart, and so meets the IDs inside. What it
 // may be given keeps the driver's type (keep.go).
 
-// A box is a value that enters an interface.
-type box struct {
-	walker
-	expr ast.Expr
-}
-
 // A meeting is a type whose values meet a fate.
 type meeting struct {
 	typ types.Type
@@ -44,10 +38,11 @@ type meeting struct {
 
 // box records that the value of e enters an interface.
 func (w walker) box(e ast.Expr) {
-	if t := w.typeOf(e); isLookalike(t) || hasInside(t, gotype.IsDriverID) || hasInside(t, gotype.IsTypeParam) {
-		if !gotype.IsInterface(t) { // whose contents were boxed where they entered
-			w.boxes = append(w.boxes, box{w, e})
-		}
+	t := w.typeOf(e)
+	matters := isLookalike(t) || hasInside(t, gotype.IsDriverID) || hasInside(t, gotype.IsTypeParam)
+	if matters && !gotype.IsInterface(t) { // whose contents were boxed where they entered
+		c, _ := w.file.root.FindNode(e)
+		w.boxes = append(w.boxes, place{w, c})
 	}
 }
 
@@ -70,9 +65,9 @@ func isLookalike(t types.Type) bool {
 // followBoxes applies the rule, once every value has been followed.
 func (m *migration) followBoxes() {
 	for _, b := range m.boxes {
-		if c, ok := b.file.root.FindNode(b.expr); ok && !m.settled[b.expr] {
-			for _, f := range b.fates(c) {
-				b.meetOrConvert(f)
+		if e := b.Node().(ast.Expr); !m.settled[e] {
+			for _, f := range b.fates(b.Cursor) {
+				b.meetOrConvert(e, f)
 			}
 		}
 	}
@@ -89,18 +84,18 @@ func (m *migration) followBoxes() {
 	}
 }
 
-func (b box) meetOrConvert(f fate) {
-	t := b.typeOf(b.expr)
-	b.lookalikes = b.lookalikes || f.risk > printed && isLookalike(t)
+func (w walker) meetOrConvert(e ast.Expr, f fate) {
+	t := w.typeOf(e)
+	w.lookalikes = w.lookalikes || f.risk > printed && isLookalike(t)
 	// A library may find a pointer's field in its struct, and expect the two types to agree.
 	converts := gotype.IsDriverID(t) || gotype.IsDriverID(gotype.Deref(t)) && f.risk != pried
 	if !converts || f.risk == printed {
-		b.meet(meeting{t, f, b.expr})
+		w.meet(meeting{t, f, e})
 		return
 	}
-	b.toDriver(b.expr)
+	w.toDriver(e)
 	if f.risk == reflected {
-		b.watch(f.pos, whatIsReflected, byReflection)
+		w.watch(f.pos, whatIsReflected, byReflection)
 	}
 }
 
@@ -133,22 +128,17 @@ func (m *migration) meet(v meeting) {
 //
 //	Cast[bson.ObjectID](doc["_id"]) // stays
 func (m *migration) meetTypeArguments(param *types.TypeParam, f fate) {
-	key := paramFate{param.Obj().Pos(), f}
+	key := meeting{typ: param, fate: f}
 	if m.met[key] {
 		return
 	}
 	m.met[key] = true
-	for _, arg := range m.typeArgs[key.param] {
+	for _, arg := range m.typeArgs[param.Obj().Pos()] {
 		if f.risk > printed && f.risk != pried {
 			m.keep(arg, f.pos, byGenerics)
 		}
 		m.meet(meeting{typ: arg, fate: f})
 	}
-}
-
-type paramFate struct {
-	param token.Pos
-	fate
 }
 
 // hasInside reports whether t is written with a type that matches, or may hold a value of one.
@@ -160,24 +150,17 @@ func hasInside(t types.Type, match func(types.Type) bool) bool {
 // Unlike spellsOut, it looks inside named types. It leaves out functions,
 // channels and private fields, which no printer, encoder or library looks into.
 func mayHold(t types.Type, match func(types.Type) bool) bool {
-	seen := map[types.Type]bool{}
-	var visit func(types.Type) bool
-	visit = func(t types.Type) bool {
-		if seen[t] {
-			return false
-		}
-		if seen[t] = true; match(t) {
-			return true
-		}
+	return gotype.Reaches(t, func(t types.Type) (inner []types.Type) {
 		switch u := t.Underlying().(type) {
 		case *types.Struct:
-			return slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool {
-				return (f.Exported() || f.Embedded()) && visit(f.Type())
-			})
+			for f := range u.Fields() {
+				if f.Exported() || f.Embedded() {
+					inner = append(inner, f.Type())
+				}
+			}
 		case *types.Pointer, *types.Slice, *types.Array, *types.Map, *types.Tuple:
-			return slices.ContainsFunc(parts(u), visit)
+			return parts(u)
 		}
-		return false
-	}
-	return visit(t)
+		return inner
+	}, match)
 }

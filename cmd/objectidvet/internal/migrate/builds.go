@@ -36,17 +36,8 @@ type platform struct {
 func (mod *module) platforms() ([]platform, error) {
 	var ports []platform
 	err := goJSON(&ports, mod.dir, "tool", "dist", "list", "-json")
-	rank := func(p platform) int {
-		switch {
-		case p.FirstClass && strings.HasSuffix(p.GOARCH, "64"):
-			return 0
-		case p.FirstClass:
-			return 1
-		}
-		return 2
-	}
-	slices.SortStableFunc(ports, func(a, b platform) int { return rank(a) - rank(b) })
-	return append([]platform{{GOOS: mod.goos, GOARCH: mod.goarch}}, ports...), err
+	likely := slices.DeleteFunc(slices.Clone(ports), func(p platform) bool { return !p.FirstClass || !strings.HasSuffix(p.GOARCH, "64") })
+	return slices.Concat([]platform{{GOOS: mod.goos, GOARCH: mod.goarch}}, likely, ports), err
 }
 
 // maxTags bounds the search for tags that satisfy a constraint.
@@ -54,23 +45,18 @@ const maxTags = 8
 
 // addOtherBuilds adds builds that take in the files that the first left out.
 func (p *program) addOtherBuilds(patterns, needed []string) error {
-	if len(needed) == 0 {
-		return nil
-	}
 	tried, platforms := map[string]bool{}, sync.OnceValues(p.mod.platforms)
 	for _, f := range p.allFiles() {
-		if f.info != nil || !p.mayUseIDs(f) {
+		if f.info != nil || len(needed) == 0 || !p.mayUseIDs(f) {
 			continue
 		}
 		ports, err := platforms()
 		if err != nil {
 			return fmt.Errorf("go tool dist list: %w", err)
 		}
-		if b := buildFor(f, ports); b != nil {
-			if key := strings.Join(slices.Concat(b.env, b.flags), " "); !tried[key] {
-				tried[key] = true
-				_ = p.addBuild(b, patterns, needed) // If it fails, listLeftovers names the file.
-			}
+		if b := buildFor(f, ports); b != nil && !tried[fmt.Sprint(b.env, b.flags)] {
+			tried[fmt.Sprint(b.env, b.flags)] = true
+			_ = p.addBuild(b, patterns, needed) // If it fails, listLeftovers names the file.
 		}
 	}
 	return nil

@@ -13,7 +13,6 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ast/inspector"
-	"golang.org/x/tools/go/packages"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/load"
 )
@@ -30,9 +29,9 @@ type file struct {
 	matched  bool // the command's patterns name its package
 	editable bool // it is matched, and is not generated
 
-	info  *types.Info     // from the first unit that holds it, or nil if none does
-	scope *types.Scope    // from the first type check
-	taken map[string]bool // names that a new import must avoid
+	info     *types.Info      // from the first unit that holds it, or nil if none does
+	scope    *types.Scope     // from the first type check
+	packages []*types.Package // that it is a part of, in each build
 
 	edits  []edit
 	added  []newImport
@@ -48,7 +47,7 @@ func readFile(fset *token.FileSet, path string) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{path: path, raw: raw, src: styleOf(raw).strip(raw), taken: map[string]bool{}}
+	f := &file{path: path, raw: raw, src: styleOf(raw).strip(raw)}
 	f.syntax, f.parseErr = parser.ParseFile(fset, path, f.src, load.ParseMode)
 	f.reset()
 	f.root = inspector.New([]*ast.File{f.syntax}).Root()
@@ -59,16 +58,6 @@ func readFile(fset *token.FileSet, path string) (*file, error) {
 func (f *file) reset() {
 	f.edits, f.added, f.needed = nil, nil, map[*ast.ImportSpec]bool{}
 	f.current, f.result = f.syntax, nil
-}
-
-// adopt records that u holds f.
-func (f *file) adopt(u *packages.Package) {
-	if f.info == nil {
-		f.info, f.scope = u.TypesInfo, u.TypesInfo.Scopes[f.syntax]
-	}
-	for _, name := range u.Types.Scope().Names() {
-		f.taken[name] = true
-	}
 }
 
 // A style is how an editor saved a file.

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -32,22 +33,10 @@ type walker struct {
 }
 
 func (w walker) typeOf(e ast.Expr) types.Type {
-	if t := w.info.TypeOf(e); t != nil {
-		return t
-	}
-	return types.Typ[types.Invalid]
+	return cmp.Or(w.info.TypeOf(e), types.Type(types.Typ[types.Invalid]))
 }
 
-// objectOf returns what an identifier or a selector refers to, or nil.
-func (w walker) objectOf(e ast.Expr) types.Object {
-	switch e := ast.Unparen(e).(type) {
-	case *ast.Ident:
-		return w.info.ObjectOf(e)
-	case *ast.SelectorExpr:
-		return w.info.ObjectOf(e.Sel)
-	}
-	return nil
-}
+func (w walker) objectOf(e ast.Expr) types.Object { return gotype.ObjectOf(w.info, e) }
 
 // builtin returns the name of the built-in function that call calls, or "".
 func (w walker) builtin(call *ast.CallExpr) string {
@@ -80,12 +69,8 @@ func (w walker) follow(c inspector.Cursor) {
 			w.mentions[obj.Pos()] = append(w.mentions[obj.Pos()], place{w, c})
 		}
 	case *ast.AssignStmt, *ast.ValueSpec:
-		names, values := sides(n)
-		var to []types.Type
-		for _, name := range names {
-			to = append(to, w.typeOf(name))
-		}
-		w.passAll(values, to)
+		names, values := check.Sides(n)
+		w.passAll(values, w.valueTypes(names))
 	case *ast.ReturnStmt:
 		w.passAll(n.Results, w.results(c))
 	case *ast.CallExpr:
@@ -132,14 +117,11 @@ func (w walker) follow(c inspector.Cursor) {
 
 // results returns the types of the results of the function around c.
 func (w walker) results(c inspector.Cursor) []types.Type {
-	fn, ok := enclosingFunc(c).(ast.Expr)
+	fn, ok := check.EnclosingFunc(c).(ast.Expr)
 	if !ok {
-		fn = enclosingFunc(c).(*ast.FuncDecl).Name
+		fn = check.EnclosingFunc(c).(*ast.FuncDecl).Name
 	}
-	if sig, ok := w.typeOf(fn).(*types.Signature); ok {
-		return parts(sig.Results())
-	}
-	return nil
+	return parts(w.typeOf(fn).(*types.Signature).Results())
 }
 
 // convertible reports whether from and to are both IDs, or both pointers to one.
@@ -185,30 +167,34 @@ func (w walker) cross(e ast.Expr, typ types.Type, to *site) {
 		tieSites(from, to, pos)
 		return
 	}
-	if known := w.crossed[e]; known != nil { // One edit has to suit every build.
+	if known := w.crossings[e]; known != nil { // One edit has to suit every build.
 		tieSites(known.from, from, pos)
 		tieSites(known.to, to, pos)
 		return
 	}
-	w.crossed[e] = &crossing{e, w.file, from, to, typ}
-	w.crossings = append(w.crossings, w.crossed[e])
+	w.crossings[e] = &crossing{e, w.file, from, to, typ}
 }
 
 // passAll is pass for a list of values, or for one expression with several.
 func (w walker) passAll(values []ast.Expr, to []types.Type) {
-	if len(values) == len(to) {
-		for i, e := range values {
-			w.pass(e, to[i])
+	for i, from := range w.valueTypes(values) {
+		if len(values) == len(to) {
+			w.pass(values[i], to[i])
+		} else {
+			w.passAsIs(from, to[i], values[0].Pos())
 		}
-		return
 	}
-	if len(values) != 1 {
-		return
+}
+
+// valueTypes returns the types of a list of values, or of one expression with several.
+func (w walker) valueTypes(values []ast.Expr) (list []types.Type) {
+	for _, e := range values {
+		if tuple, ok := w.typeOf(e).(*types.Tuple); ok {
+			return parts(tuple)
+		}
+		list = append(list, w.typeOf(e))
 	}
-	results := parts(w.typeOf(values[0]))
-	for i, from := range results[:min(len(results), len(to))] {
-		w.passAsIs(from, to[i], values[0].Pos())
-	}
+	return list
 }
 
 func (w walker) followCall(c inspector.Cursor, call *ast.CallExpr) {
@@ -233,14 +219,8 @@ func (w walker) followCall(c inspector.Cursor, call *ast.CallExpr) {
 		w.followClosedGeneric(call, generic)
 		return
 	}
-	n := len(call.Args)
-	if n == 1 {
-		if tuple, ok := w.typeOf(call.Args[0]).(*types.Tuple); ok {
-			n = tuple.Len()
-		}
-	}
 	var to []types.Type
-	for i := range n {
+	for i := range w.valueTypes(call.Args) {
 		to = append(to, w.parameter(call, sig, i))
 	}
 	w.passAll(call.Args, to)
@@ -249,9 +229,6 @@ func (w walker) followCall(c inspector.Cursor, call *ast.CallExpr) {
 // parameter returns the type that is wanted for a call's argument number i.
 func (w walker) parameter(call *ast.CallExpr, sig *types.Signature, i int) types.Type {
 	last := sig.Params().Len() - 1
-	if last < 0 {
-		return types.Typ[types.Invalid]
-	}
 	t := sig.Params().At(min(i, last)).Type()
 	if list, ok := core(t).(*types.Slice); ok && sig.Variadic() && i >= last && !call.Ellipsis.IsValid() {
 		return list.Elem()
@@ -303,27 +280,17 @@ func (w walker) followSwitch(n *ast.SwitchStmt) {
 	}
 }
 
-// followRange passes the elements to a range statement's variables. They need a
-// tie only if it assigns them without declaring them.
+// followRange passes the elements to the variables of a range statement that does not declare them:
+//
+//	for _, last = range ids {
 func (w walker) followRange(n *ast.RangeStmt) {
-	if n.Tok != token.ASSIGN {
-		return
+	t := core(gotype.Deref(w.typeOf(n.X)))
+	if seq, ok := t.(*types.Signature); ok {
+		t = core(seq.Params().At(0).Type()).(*types.Signature).Params()
 	}
-	var elems []types.Type
-	switch t := core(gotype.Deref(w.typeOf(n.X))).(type) {
-	case *types.Map, *types.Chan:
-		elems = parts(t)
-	case *types.Signature:
-		if yield, ok := core(t.Params().At(0).Type()).(*types.Signature); ok {
-			elems = parts(yield.Params())
-		}
-	case interface{ Elem() types.Type }:
-		elems = []types.Type{types.Typ[types.Int], t.Elem()}
-	}
-	for i, e := range []ast.Expr{n.Key, n.Value} {
-		if e != nil && i < len(elems) {
-			w.passAsIs(elems[i], w.typeOf(e), e.Pos())
-		}
+	if elems := parts(t); n.Tok == token.ASSIGN && elems != nil {
+		w.passAsIs(elems[0], w.typeOf(n.Key), n.Pos()) // An index ties nothing.
+		w.passAsIs(elems[len(elems)-1], w.typeOf(n.Value), n.Pos())
 	}
 }
 
@@ -335,7 +302,8 @@ func (w walker) compare(x, y ast.Expr) bool {
 	case w.isReflected(x) && w.isReflected(y): // as in a field and its type's zero
 		w.settled[x], w.settled[y] = true, true
 	case gotype.IsInterface(tx) || gotype.IsInterface(ty):
-		w.tieMethods(tx, ty, x.Pos())
+		w.tieAssignable(tx, ty, x.Pos()) // whichever implements the other
+		w.tieAssignable(ty, tx, x.Pos())
 		w.box(x)
 		w.box(y)
 		return false
@@ -352,8 +320,7 @@ func (w walker) compare(x, y ast.Expr) bool {
 }
 
 func (w walker) isReflected(e ast.Expr) bool {
-	call, ok := e.(*ast.CallExpr)
-	return ok && gotype.IsObject(gotype.Callee(w.info, call), "reflect", "Interface")
+	return gotype.IsObject(gotype.Callee(w.info, e), "reflect", "Interface")
 }
 
 // comparesWhole matches the comparers that never set an element of one value against the other.
@@ -364,21 +331,14 @@ var comparesWhole = regexp.MustCompile(`^((Not|Deep)?Equalf?|Diff)$`)
 //	assert.Equal(t, id, order.ID)             // needs no conversion, though they enter interfaces
 //	assert.ElementsMatch(t, ids, doc["tags"]) // meets the IDs inside ids
 func (w walker) followComparer(call *ast.CallExpr, found check.Comparison) {
-	others := call.Args[slices.Index(call.Args, found.Y)+1:]
-	if !slices.ContainsFunc(others, w.mayBeID) && w.compare(found.X, found.Y) {
-		w.settled[found.X], w.settled[found.Y] = true, true
+	wanted := call.Args[slices.Index(call.Args, found.Y):] // several, as for Gomega's ConsistOf
+	mayDiffer := func(y ast.Expr) bool { return (y == found.Y || w.mayBeID(y)) && !w.compare(found.X, y) }
+	if !slices.ContainsFunc(wanted, mayDiffer) {
+		for _, e := range append([]ast.Expr{found.X}, wanted...) {
+			w.settled[e] = true
+		}
 	} else if w.mayBeID(found.X) && w.mayBeID(found.Y) && !comparesWhole.MatchString(found.Func.Name()) {
 		w.watch(call.Pos(), lostLists, byElements)
-	}
-}
-
-// tieMethods ties whichever of a and b implements the other to it.
-func (g *graph) tieMethods(a, b types.Type, pos token.Pos) {
-	if types.AssignableTo(b, a) {
-		a, b = b, a
-	}
-	if types.AssignableTo(a, b) {
-		g.tieAssignable(a, b, pos)
 	}
 }
 

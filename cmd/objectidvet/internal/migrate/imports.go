@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"go/ast"
 	"go/format"
 	"go/parser"
@@ -25,30 +26,25 @@ func importPath(spec *ast.ImportSpec) string {
 	return path
 }
 
-func (f *file) findImport(match func(path string) bool) *ast.ImportSpec {
-	for _, spec := range f.syntax.Imports {
-		if match(importPath(spec)) {
-			return spec
-		}
-	}
-	return nil
+func importName(spec *ast.ImportSpec) string { return cmp.Or(spec.Name, new(ast.Ident)).Name }
+
+func (f *file) importsAny(match func(path string) bool) bool {
+	return slices.ContainsFunc(f.syntax.Imports, func(spec *ast.ImportSpec) bool { return match(importPath(spec)) })
 }
 
-func (f *file) importOf(path string) *ast.ImportSpec {
-	return f.findImport(func(p string) bool { return p == path })
+func (f *file) imports(path string) bool {
+	return f.importsAny(func(p string) bool { return p == path })
 }
 
 func (f *file) importsBelow(root string) bool {
-	return f.findImport(func(p string) bool { return gotype.Within(p, root) }) != nil
+	return f.importsAny(func(p string) bool { return gotype.Within(p, root) })
 }
 
-func (f *file) importsDriverV1() bool {
-	return f.findImport(func(p string) bool { return gotype.InDriver(p) && !gotype.Within(p, gotype.V2) }) != nil
-}
+func (f *file) importsDriverV1() bool { return f.importsAny(gotype.InV1) }
 
 // willImport reports whether f imports the package once it is edited.
 func (f *file) willImport(path string) bool {
-	return f.importOf(path) != nil || slices.ContainsFunc(f.added, func(im newImport) bool { return im.path == path })
+	return f.imports(path) || slices.ContainsFunc(f.added, func(im newImport) bool { return im.path == path })
 }
 
 // qualify returns the text that refers, at pos, to a name in a package. It adds
@@ -62,15 +58,12 @@ func (f *file) qualify(pos token.Pos, pkgPath, name string) string {
 		if importPath(spec) != pkgPath {
 			continue
 		}
-		local := path.Base(pkgPath)
-		if spec.Name != nil {
-			local = spec.Name.Name
-		}
+		local := cmp.Or(importName(spec), path.Base(pkgPath))
 		if _, ok := lookup(local).(*types.PkgName); ok {
 			f.needed[spec] = true
 			return local + "." + name
 		}
-		if obj := lookup(name); local == "." && obj != nil && obj.Pkg() != nil && obj.Pkg().Path() == pkgPath {
+		if local == "." && gotype.PathOf(lookup(name)) == pkgPath {
 			f.needed[spec] = true
 			return name
 		}
@@ -81,8 +74,9 @@ func (f *file) qualify(pos token.Pos, pkgPath, name string) string {
 		}
 	}
 	local := path.Base(pkgPath)
-	isLocal := func(im newImport) bool { return im.name == local }
-	for n := 1; f.taken[local] || inScopes(f.scope, local) || slices.ContainsFunc(f.added, isLocal); n++ {
+	isAdded := func(im newImport) bool { return im.name == local }
+	declares := func(pkg *types.Package) bool { return pkg.Scope().Lookup(local) != nil }
+	for n := 1; inScopes(f.scope, local) || slices.ContainsFunc(f.added, isAdded) || slices.ContainsFunc(f.packages, declares); n++ {
 		local = path.Base(pkgPath) + "pkg"
 		if n > 1 {
 			local += strconv.Itoa(n)
@@ -94,18 +88,14 @@ func (f *file) qualify(pos token.Pos, pkgPath, name string) string {
 
 // inScopes reports whether scope, or one inside it, has the name.
 func inScopes(scope *types.Scope, name string) bool {
-	for child := range scope.Children() {
-		if inScopes(child, name) {
-			return true
-		}
-	}
-	return scope.Lookup(name) != nil
+	inChild := func(child *types.Scope) bool { return inScopes(child, name) }
+	return scope.Lookup(name) != nil || slices.ContainsFunc(slices.Collect(scope.Children()), inChild)
 }
 
 // editImports adds the imports that the other edits need, and removes those that they
 // leave unused. It prints the file's head anew, and leaves the rest of the text alone.
 func (f *file) editImports() {
-	unused := f.unusedImports()
+	unused := slices.DeleteFunc(slices.Clone(f.syntax.Imports), f.keepsImport)
 	if len(unused)+len(f.added) == 0 {
 		return
 	}
@@ -120,11 +110,7 @@ func (f *file) editImports() {
 		astutil.AddNamedImport(fset, head, name, im.path)
 	}
 	for _, spec := range unused {
-		name := ""
-		if spec.Name != nil {
-			name = spec.Name.Name
-		}
-		astutil.DeleteNamedImport(fset, head, name, importPath(spec))
+		astutil.DeleteNamedImport(fset, head, importName(spec), importPath(spec))
 	}
 	var text strings.Builder
 	_ = format.Node(&text, fset, head) // checkResult reports a failure
@@ -154,38 +140,17 @@ func (f *file) endOfImports() token.Pos {
 	return end
 }
 
-// unusedImports returns the imports whose every use is edited away.
-func (f *file) unusedImports() (unused []*ast.ImportSpec) {
-	// A use is known by the import's name, or by the package for a dot import.
-	removed, kept := map[any]bool{}, map[any]bool{}
+// keepsImport reports false if the edits remove every use of an import.
+func (f *file) keepsImport(spec *ast.ImportSpec) bool {
+	name, removed := f.info.PkgNameOf(spec), false
 	for c := range f.root.Preorder((*ast.Ident)(nil)) {
-		id := c.Node().(*ast.Ident)
-		obj := f.info.Uses[id]
-		if sel, ok := c.Parent().Node().(*ast.SelectorExpr); obj == nil || ok && sel.Sel == id {
-			continue
-		}
-		var key any = obj
-		if _, ok := obj.(*types.PkgName); !ok {
-			if obj.Pkg() == nil || obj.Pkg().Scope().Lookup(obj.Name()) != obj {
-				continue
+		obj := f.info.Uses[c.Node().(*ast.Ident)]
+		isDotted := importName(spec) == "." && qualified(c) == c && obj != nil && obj.Parent() == name.Imported().Scope()
+		if obj == name || isDotted {
+			if removed = f.replaced(c.Node().Pos()); !removed {
+				break
 			}
-			key = obj.Pkg()
-		}
-		if f.replaced(id.Pos()) {
-			removed[key] = true
-		} else {
-			kept[key] = true
 		}
 	}
-	for _, spec := range f.syntax.Imports {
-		name := f.info.PkgNameOf(spec)
-		var key any = name
-		if name != nil && name.Name() == "." {
-			key = name.Imported()
-		}
-		if removed[key] && !kept[key] && !f.needed[spec] {
-			unused = append(unused, spec)
-		}
-	}
-	return unused
+	return !removed || f.needed[spec]
 }

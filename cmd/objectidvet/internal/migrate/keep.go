@@ -5,15 +5,11 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"maps"
-	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
@@ -48,15 +44,10 @@ const (
 	whatIsReflected              // what is seen to be given to package reflect
 )
 
-// A watcher is the first code that was found to have some reach.
-type watcher struct {
-	pos token.Pos
-	why string
-}
-
+// watch records that the code at pos has some reach, unless its line is marked.
 func (m *migration) watch(pos token.Pos, r reach, why string) {
-	if !m.watchers[r].pos.IsValid() && !m.isIgnored(pos) {
-		m.watchers[r] = watcher{pos, why}
+	if !m.watchers[r].IsValid() && !m.isIgnored(pos) {
+		m.watchers[r], m.reasons[pos] = pos, why
 	}
 }
 
@@ -79,7 +70,7 @@ func (w walker) findWatchers(c inspector.Cursor) {
 		switch obj := w.info.Uses[n]; {
 		case driverName(obj) == "ErrInvalidHex", gotype.IsObject(obj, "encoding/hex", "InvalidByteError"):
 			w.keepParsers(n.Pos())
-		case gotype.InDriver(gotype.PathOf(obj)) && (n.Name == "StringifyMapKeysWithFmt" || n.Name == "SetEncodeKeysWithStringer"):
+		case gotype.IsDriverObject(obj, "StringifyMapKeysWithFmt", "SetEncodeKeysWithStringer"):
 			w.keepMapKeys(n.Pos())
 		case w.libraries[gotype.PathOf(obj)]: // It may put a list of its own in an interface.
 			w.watch(n.Pos(), lostLists, byLibrary(obj.Pkg().Name()))
@@ -111,11 +102,10 @@ func (w walker) watchReflection(c inspector.Cursor, call *ast.CallExpr, name str
 			}
 		}
 	case "Set", "SetMapIndex":
-		maker, arg := w.reflectedFrom(call.Args[len(call.Args)-1])
 		switch {
-		case maker == "ValueOf" && gotype.IsInterface(w.typeOf(arg)) && w.file.importsBelow(gotype.V1):
+		case w.suitsAnyField(call.Args[len(call.Args)-1]):
+		case w.file.importsBelow(gotype.V1):
 			w.watch(call.Pos(), everyStruct, byReflection)
-		case maker == "ValueOf" && !w.mayBeID(arg), makesValue.MatchString(maker):
 		default:
 			w.watch(call.Pos(), whatIsReflected, byReflection)
 		}
@@ -125,24 +115,13 @@ func (w walker) watchReflection(c inspector.Cursor, call *ast.CallExpr, name str
 // makesValue matches the functions of package reflect whose result suits the type that it was made from.
 var makesValue = regexp.MustCompile(`^(Zero|New|Append|Slice|Make)`)
 
-// reflectedFrom returns f and x if e is reflect.f(x), or a variable that is set to that.
-func (w walker) reflectedFrom(e ast.Expr) (f string, x ast.Expr) {
-	candidates := []ast.Expr{e}
-	if v := w.objectOf(e); v != nil {
-		for _, use := range w.mentions[v.Pos()] {
-			if assign, ok := use.Parent().Node().(*ast.AssignStmt); ok && role(use.Cursor) == edge.AssignStmt_Lhs {
-				candidates = append(candidates, assign.Rhs[0])
-			}
-		}
+// suitsAnyField reports whether e is a reflect.Value that is set just as well after a field has moved.
+func (w walker) suitsAnyField(e ast.Expr) bool {
+	fn := gotype.Callee(w.info, e)
+	if gotype.IsObject(fn, "reflect", "ValueOf") {
+		return !w.mayBeID(e.(*ast.CallExpr).Args[0])
 	}
-	for _, e := range candidates {
-		if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && len(call.Args) > 0 {
-			if fn := gotype.Callee(w.info, call); gotype.PathOf(fn) == "reflect" {
-				return fn.Name(), call.Args[0]
-			}
-		}
-	}
-	return "", nil
+	return gotype.PathOf(fn) == "reflect" && makesValue.MatchString(fn.Name())
 }
 
 // watchLibrary finds the calls after which a library may look into values that it is not
@@ -185,11 +164,10 @@ func (w walker) watchText(c inspector.Cursor, lit *ast.BasicLit) {
 	isWhole := func(message string) bool { return strings.Contains(text, message) }
 	isPart := func(message string) bool { return strings.Contains(message, text) }
 	isTelling := strings.Contains(text, " ObjectID") || strings.Contains(text, "provided hex") || strings.Contains(text, "encoding/hex")
-	call, _ := c.Parent().Node().(*ast.CallExpr)
-	isSought := strings.HasSuffix(w.file.path, "_test.go") ||
-		call != nil && slices.Contains([]string{"strings", "regexp"}, gotype.PathOf(gotype.Callee(w.info, call)))
+	user := gotype.PathOf(gotype.Callee(w.info, c.Parent().Node()))
+	isSought := user == "strings" || user == "regexp" || strings.HasSuffix(w.file.path, "_test.go")
 	switch {
-	case typeName.MatchString(text) && w.file.importOf("reflect") != nil:
+	case typeName.MatchString(text) && w.file.imports("reflect"):
 		w.watch(lit.Pos(), everyStruct, byReflection)
 	case typeName.MatchString(text) && strings.Contains(text, "["):
 		w.watch(lit.Pos(), lostLists, byElements)
@@ -233,21 +211,21 @@ func (m *migration) typesOf(kind ast.Expr) (all []types.Type) {
 
 // keepWatched keeps all that is in a watcher's reach.
 func (m *migration) keepWatched() {
-	for r, w := range m.watchers {
-		if !w.pos.IsValid() {
+	for r, pos := range m.watchers {
+		if !pos.IsValid() {
 			continue
 		}
 		if reach(r) == everyStruct {
 			for _, t := range m.typesOf((*ast.StructType)(nil)) {
-				m.keep(t, w.pos, w.why)
+				m.pin(t, pos)
 			}
 		}
 		for _, v := range m.lost {
 			switch {
 			case reach(r) == lostLists && !isStruct(v.typ):
-				m.keep(core(gotype.Deref(v.typ)), w.pos, w.why)
+				m.pin(core(gotype.Deref(v.typ)), pos)
 			case reach(r) == everyStruct, reach(r) == whatIsLost && v.risk == lost, reach(r) == whatIsReflected && v.risk == reflected:
-				m.keepInside(v.typ, w.pos, w.why)
+				m.keepInside(v.typ, pos, m.reasons[pos])
 			}
 		}
 	}
@@ -267,50 +245,4 @@ func (m *migration) keepInside(t types.Type, pos token.Pos, why string) {
 			return false
 		})
 	}
-}
-
-// listKept notes each cause for which declarations keep the driver's type, once.
-func (m *migration) listKept() {
-	type group struct {
-		at    token.Pos
-		count int
-	}
-	groups := map[string]*group{}
-	for _, s := range slices.SortedFunc(maps.Values(m.sites), func(a, b *site) int { return int(a.ident.Pos() - b.ident.Pos()) }) {
-		cause := s.leader().pinned
-		if !cause.IsValid() || s.value != nil || slices.Contains(m.errorTests, cause) {
-			continue
-		}
-		at, why := cause, m.reasons[cause]
-		if f := m.fileAt(cause); why == "" && f != nil && ast.IsGenerated(f.syntax) {
-			why = "the generated " + m.relative(f.path) + " uses it; change it by hand, here and in the generator's input, and generate again"
-		} else if why == "" {
-			why = "no conversion can join it to code that is not rewritten (see " + m.describe(cause) + "); move that code first, or copy the values by hand"
-		}
-		if f := m.fileAt(cause); m.reasons[cause] == "" || !f.editable {
-			at = s.expr.Pos()
-		}
-		if groups[why] == nil {
-			groups[why] = &group{at: at}
-		}
-		groups[why].count++
-	}
-	for why, g := range groups {
-		m.note(g.at, "the driver's type is kept in %s, as %s", count(g.count, "place"), why)
-	}
-}
-
-// describe names the declaration around pos. A line number would go stale.
-func (m *migration) describe(pos token.Pos) string {
-	f := m.fileAt(pos)
-	if f == nil {
-		name := m.fset.Position(pos).Filename
-		return path.Join(filepath.Base(filepath.Dir(name)), filepath.Base(name))
-	}
-	for _, decl := range f.syntax.Decls {
-		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Pos() <= pos && pos < fn.End() {
-			return fn.Name.Name + " in " + m.relative(f.path)
-		}
-	}
-	return m.relative(f.path)
 }

@@ -96,7 +96,7 @@ func (w walker) givesBack(c inspector.Cursor, fn *types.Func) bool {
 	return spellsOut(sig.Params(), gotype.IsAny) && slices.ContainsFunc(parts(sig.Results()), func(t types.Type) bool {
 		_, isBasic := core(t).(*types.Basic)
 		isChained := sig.Recv() != nil && types.Identical(t, sig.Recv().Type())
-		return !isBasic && !isChained && !isError(t)
+		return !isBasic && !isChained && !gotype.IsError(t)
 	})
 }
 
@@ -114,7 +114,7 @@ func isOpen(generic types.Type) bool {
 			}
 		}
 	}
-	isInterface := func(t types.Type) bool { return gotype.IsInterface(t) && !isError(t) }
+	isInterface := func(t types.Type) bool { return gotype.IsInterface(t) && !gotype.IsError(t) }
 	return slices.ContainsFunc(members, func(member types.Type) bool {
 		return spellsOut(member, func(t types.Type) bool { return mayHold(t, isInterface) })
 	})
@@ -158,8 +158,6 @@ func isStruct(t types.Type) bool {
 	_, ok := core(gotype.Deref(t)).(*types.Struct)
 	return ok
 }
-
-func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
 
 func isStandard(path string) bool {
 	first, _, _ := strings.Cut(path, "/")

@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -44,27 +45,16 @@ func loadProgram(dir string, patterns []string) (*program, error) {
 	p.checker = &load.Checker{Fset: p.fset, Own: p.isOwn, Parse: func(path string) (*ast.File, error) {
 		return p.files[path].current, p.files[path].parseErr
 	}}
-	paths, nested, err := mod.walk()
-	if err != nil {
+	if p.otherModules, err = mod.neighbours(); err != nil {
 		return nil, err
 	}
-	neighbours, err := mod.neighbours()
-	if err != nil {
+	if err := filepath.WalkDir(mod.dir, p.visit); err != nil {
 		return nil, err
-	}
-	p.otherModules = append(nested, neighbours...)
-	for _, path := range paths {
-		if p.files[path], err = readFile(p.fset, path); err != nil {
-			return nil, err
-		}
 	}
 	needed := p.neededPackages()
-	if len(needed) > 0 {
-		if err := mod.require(needed); err != nil {
-			return nil, err
-		}
+	if err := mod.require(needed); err != nil {
+		return nil, err
 	}
-
 	if err := p.addBuild(&build{}, patterns, needed); err != nil {
 		return nil, err
 	}
@@ -80,26 +70,37 @@ func loadProgram(dir string, patterns []string) (*program, error) {
 	return p, nil
 }
 
+// visit reads the module's Go files, whatever their build constraints, and notes the modules that are nested in it.
+func (p *program) visit(path string, d fs.DirEntry, err error) error {
+	if err != nil || path == p.mod.dir {
+		return nil // The go command reports a directory that matters and cannot be read.
+	}
+	hidden := d.Name()[0] == '.' || d.Name()[0] == '_'
+	switch gomod := filepath.Join(path, "go.mod"); {
+	case !d.IsDir():
+		if !hidden && strings.HasSuffix(path, ".go") {
+			p.files[path], err = readFile(p.fset, path)
+		}
+	case hidden || d.Name() == "testdata" || path == filepath.Join(p.mod.dir, "vendor"):
+		return filepath.SkipDir
+	case exists(gomod):
+		p.otherModules = append(p.otherModules, gomod)
+		return filepath.SkipDir
+	}
+	return err
+}
+
 // neededPackages returns the packages that edits may import. There are none if
 // the module shows no sign of using IDs.
 func (p *program) neededPackages() []string {
-	var ids, v1, v2 bool
+	needed := map[string]bool{}
+	need := func(path string, is bool) { needed[path] = needed[path] || is }
 	for _, f := range p.files {
-		ids = ids || f.importsBelow(gotype.Root) || f.importsBelow(gotype.V1) && bytes.Contains(f.src, []byte("ObjectID"))
-		v1 = v1 || f.importsDriverV1()
-		v2 = v2 || f.importOf(gotype.V2+"/mongo") != nil
+		need(gotype.Root, f.importsBelow(gotype.Root) || f.importsBelow(gotype.V1) && bytes.Contains(f.src, []byte("ObjectID")))
+		need(gotype.MongoV1, f.importsDriverV1())
+		need(gotype.MongoV2, f.imports(gotype.V2+"/mongo"))
 	}
-	if !ids {
-		return nil
-	}
-	needed := []string{gotype.Root}
-	if v1 {
-		needed = append(needed, gotype.MongoV1)
-	}
-	if v2 {
-		needed = append(needed, gotype.MongoV2)
-	}
-	return needed
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(needed)), func(path string) bool { return !needed[path] || !needed[gotype.Root] })
 }
 
 // addBuild lists and checks the whole module as b builds it. Packages that the
@@ -168,7 +169,10 @@ func (p *program) addBuild(b *build, patterns, needed []string) error {
 		}
 		p.addUnit(u)
 		for _, f := range p.filesOf(u) {
-			f.adopt(u)
+			if f.info == nil {
+				f.info, f.scope = u.TypesInfo, u.TypesInfo.Scopes[f.syntax]
+			}
+			f.packages = append(f.packages, u.Types)
 		}
 	}
 	return nil
@@ -236,11 +240,6 @@ func (p *program) sources() []*file {
 
 func (p *program) allFiles() []*file {
 	return slices.SortedFunc(maps.Values(p.files), func(a, b *file) int { return strings.Compare(a.path, b.path) })
-}
-
-// imports reports whether any file of the module imports the package.
-func (p *program) imports(path string) bool {
-	return slices.ContainsFunc(p.sources(), func(f *file) bool { return f.importOf(path) != nil })
 }
 
 // fileAt returns the module's file that holds pos, or nil.

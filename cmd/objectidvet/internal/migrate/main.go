@@ -17,7 +17,7 @@
 //     harmless (boxes.go, trail.go, libraries.go).
 //  5. Pin the sites that must keep the driver's type, and all that are tied to them
 //     (keep.go).
-//  6. Edit the text (rewrite.go, setup.go, swag.go), and list what a person has to
+//  6. Edit the text (rewrite.go, setup.go), and list what a person has to
 //     look at (review.go).
 //  7. Type-check the result, and run the checks on it. If they report a new line, pin
 //     its sites and edit again (verify.go).
@@ -48,11 +48,9 @@
 package migrate
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
-	"go/token"
 	"io"
 	"os"
 	"path/filepath"
@@ -79,14 +77,9 @@ const everywhere = `These change wherever an ID is used:
   - objectid.MustFrom also takes hex, a pointer to an ID or another 12-byte array, where the assertion panicked.
 `
 
-// Main runs the command in the current directory, with the arguments that
-// follow the word "migrate". It returns the exit status: 0 if it succeeded,
-// even with lines to check, 1 if it refused, and 2 for bad usage.
-func Main(args []string, stdout, stderr io.Writer) int {
-	return mainIn(".", args, stdout, stderr)
-}
-
-func mainIn(dir string, args []string, stdout, stderr io.Writer) int {
+// Main runs the command in dir, with the arguments that follow the word "migrate". It returns the
+// exit status: 0 if it succeeded, even with lines to check, 1 if it refused, and 2 for bad usage.
+func Main(dir string, args []string, stdout, stderr io.Writer) int {
 	flags := flag.NewFlagSet("migrate", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	diff := flags.Bool("diff", false, "")
@@ -122,14 +115,6 @@ type migration struct {
 
 	moved bool // some site takes the new type
 	notes []note
-}
-
-// A note is a line for a person to check.
-type note struct {
-	path string
-	line int
-	pos  token.Pos // set in place of path and line, for a file that may be edited
-	text string
 }
 
 func run(dir string, patterns []string, diff bool, stdout, stderr io.Writer) error {
@@ -224,7 +209,7 @@ func (m *migration) edit() (changes []change) {
 		}
 	}
 	m.convert()
-	if m.moved || m.imports(gotype.Root) {
+	if m.moved || slices.ContainsFunc(m.sources(), func(f *file) bool { return f.imports(gotype.Root) }) {
 		m.setUpDrivers()
 		m.review()
 	}
@@ -236,42 +221,6 @@ func (m *migration) edit() (changes []change) {
 		}
 	}
 	return changes
-}
-
-func (m *migration) note(pos token.Pos, format string, args ...any) {
-	m.notes = append(m.notes, note{pos: pos, text: fmt.Sprintf(format, args...)})
-}
-
-// report prints the notes and a summary. Line numbers are those of the files as
-// they are on disk when the command ends.
-func (m *migration) report(w io.Writer, changes []change, diff bool) {
-	for i, n := range m.notes {
-		if f := m.fileAt(n.pos); f != nil {
-			m.notes[i] = note{path: f.path, line: f.line(n.pos, !diff), text: n.text}
-		}
-	}
-	slices.SortFunc(m.notes, func(a, b note) int {
-		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.line, b.line), cmp.Compare(a.text, b.text))
-	})
-	m.notes = slices.Compact(m.notes)
-	for _, n := range m.notes {
-		fmt.Fprintf(w, "%s:%d: %s\n", m.relative(n.path), n.line, n.text)
-	}
-	if m.moved {
-		fmt.Fprint(w, everywhere)
-	}
-	verb := "Changed"
-	if diff {
-		verb = "Would change"
-	}
-	fmt.Fprintf(w, "%s %s; %s to check.\n", verb, count(len(changes), "file"), count(len(m.notes), "line"))
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func exists(path string) bool {

@@ -85,7 +85,7 @@ func (p project) files() map[string]string {
 func (p project) migrate(wantStatus int, args ...string) (stdout, stderr string) {
 	p.Helper()
 	var out, errs bytes.Buffer
-	require.Equal(p, wantStatus, mainIn(p.dir, args, &out, &errs), errs.String())
+	require.Equal(p, wantStatus, Main(p.dir, args, &out, &errs), errs.String())
 	return out.String(), errs.String()
 }
 

@@ -99,7 +99,7 @@ func (mod *module) flags() []string {
 // require works out the go.mod and go.sum under which the packages can be
 // imported. It edits copies, and leaves the result in mod.changes.
 func (mod *module) require(pkgs []string) error {
-	if _, err := goCommand(mod.dir, nil, slices.Concat([]string{"list", "-deps"}, mod.flags(), pkgs)...); err == nil {
+	if _, err := goCommand(mod.dir, nil, slices.Concat([]string{"list", "-deps"}, mod.flags(), pkgs)...); err == nil || len(pkgs) == 0 {
 		return nil
 	}
 	tmp, err := os.MkdirTemp("", "objectidvet")
@@ -207,31 +207,6 @@ func (mod *module) listRaised(before, after *modfile.File) {
 	}
 }
 
-// walk returns the module's Go files, whatever their build constraints, and the
-// go.mod files of the modules that are nested in it.
-func (mod *module) walk() (goFiles, nested []string, err error) {
-	err = filepath.WalkDir(mod.dir, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || path == mod.dir {
-			return nil // The go command reports a directory that matters and cannot be read.
-		}
-		name := d.Name()
-		hidden := name[0] == '.' || name[0] == '_'
-		switch gomod := filepath.Join(path, "go.mod"); {
-		case !d.IsDir():
-			if !hidden && strings.HasSuffix(name, ".go") {
-				goFiles = append(goFiles, path)
-			}
-		case hidden || name == "testdata" || path == filepath.Join(mod.dir, "vendor"):
-			return filepath.SkipDir
-		case exists(gomod):
-			nested = append(nested, gomod)
-			return filepath.SkipDir
-		}
-		return nil
-	})
-	return goFiles, nested, err
-}
-
 // neighbours returns the go.mod files of the workspace's other modules.
 func (mod *module) neighbours() ([]string, error) {
 	if mod.work == "" {
@@ -240,4 +215,39 @@ func (mod *module) neighbours() ([]string, error) {
 	out, err := goCommand(mod.dir, nil, slices.Concat([]string{"list", "-m", "-f={{.GoMod}}"}, mod.flags())...)
 	all := strings.FieldsFunc(string(out), func(r rune) bool { return r == '\n' })
 	return slices.DeleteFunc(all, func(path string) bool { return filepath.Dir(path) == mod.dir }), err
+}
+
+func (mod *module) vendored() bool {
+	return mod.work == "" && exists(filepath.Join(mod.dir, "vendor", "modules.txt"))
+}
+
+// checkVendor fails if "go mod vendor" would overwrite or delete a file's contents.
+func (mod *module) checkVendor() error {
+	tmp, err := os.MkdirTemp("", "objectidvet")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(tmp)
+	fresh, have := filepath.Join(tmp, "vendor"), os.DirFS(filepath.Join(mod.dir, "vendor"))
+	if _, err := goCommand(mod.dir, nil, "mod", "vendor", "-o", fresh); err != nil {
+		return fmt.Errorf("go mod vendor: %w", err)
+	}
+	var differing []string
+	err = fs.WalkDir(have, ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() || name == "modules.txt" {
+			return err
+		}
+		got, err := fs.ReadFile(have, name)
+		want, missing := os.ReadFile(filepath.Join(fresh, name))
+		if missing != nil || !bytes.Equal(styleOf(got).strip(got), styleOf(want).strip(want)) {
+			differing = append(differing, "vendor/"+name)
+		}
+		return err
+	})
+	if len(differing) > 0 {
+		return fmt.Errorf("the vendor folder has to be made anew, which would lose what differs from the modules' sources in %s:\n%s\n"+
+			"move those changes to a fork with a replace directive, or discard them with go mod vendor",
+			count(len(differing), "file"), strings.Join(differing[:min(len(differing), maxErrors)], "\n"))
+	}
+	return err
 }

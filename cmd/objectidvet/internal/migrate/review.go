@@ -1,8 +1,16 @@
 package migrate
 
 import (
+	"cmp"
+	"fmt"
 	"go/ast"
+	"go/token"
+	"io"
+	"maps"
+	"path"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
@@ -12,6 +20,18 @@ import (
 
 // This file lists the lines whose behaviour may change with the type, and that a person has
 // to judge. What only changes the wording of a log is left to the closing notice.
+
+// A note is a line for a person to check.
+type note struct {
+	path string
+	line int
+	pos  token.Pos // set in place of path and line, for a file that may be edited
+	text string
+}
+
+func (m *migration) note(pos token.Pos, format string, args ...any) {
+	m.notes = append(m.notes, note{pos: pos, text: fmt.Sprintf(format, args...)})
+}
 
 // printedForm matches the driver's ObjectID("…"), in text or in a pattern.
 var printedForm = regexp.MustCompile(`ObjectID\\*\((\\*"|%q|["` + "`" + `]$)`)
@@ -25,7 +45,7 @@ func (m *migration) review() {
 		}
 	}
 	for _, v := range m.shown {
-		if c := m.crossed[v.expr]; !mayHold(v.typ, m.isMoved) || c != nil && !c.to.moves() {
+		if c := m.crossings[v.expr]; !mayHold(v.typ, m.isMoved) || c != nil && !c.to.moves() {
 			continue
 		}
 		if v.risk == encoded { // gob.NewEncoder(w).Encode(order)
@@ -58,4 +78,82 @@ func (w walker) reviewText(c inspector.Cursor) {
 			w.note(n.Pos(), "this text looks like the driver's printed form of an ID, and objectid.ID prints as bare hex")
 		}
 	}
+}
+
+// listKept notes each cause for which declarations keep the driver's type, once.
+func (m *migration) listKept() {
+	type group struct {
+		at    token.Pos
+		count int
+	}
+	groups := map[string]*group{}
+	for _, s := range slices.SortedFunc(maps.Values(m.sites), func(a, b *site) int { return int(a.ident.Pos() - b.ident.Pos()) }) {
+		cause := s.leader().pinned
+		if !cause.IsValid() || s.value != nil || slices.Contains(m.errorTests, cause) {
+			continue
+		}
+		at, why := cause, m.reasons[cause]
+		if f := m.fileAt(cause); why == "" && f != nil && ast.IsGenerated(f.syntax) {
+			why = "the generated " + m.relative(f.path) + " uses it; change it by hand, here and in the generator's input, and generate again"
+		} else if why == "" {
+			why = "no conversion can join it to code that is not rewritten (see " + m.describe(cause) + "); move that code first, or copy the values by hand"
+		}
+		if f := m.fileAt(cause); m.reasons[cause] == "" || !f.editable {
+			at = s.expr.Pos()
+		}
+		if groups[why] == nil {
+			groups[why] = &group{at: at}
+		}
+		groups[why].count++
+	}
+	for why, g := range groups {
+		m.note(g.at, "the driver's type is kept in %s, as %s", count(g.count, "place"), why)
+	}
+}
+
+// describe names the declaration around pos. A line number would go stale.
+func (m *migration) describe(pos token.Pos) string {
+	f := m.fileAt(pos)
+	if f == nil {
+		name := m.fset.Position(pos).Filename
+		return path.Join(filepath.Base(filepath.Dir(name)), filepath.Base(name))
+	}
+	for _, decl := range f.syntax.Decls {
+		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Pos() <= pos && pos < fn.End() {
+			return fn.Name.Name + " in " + m.relative(f.path)
+		}
+	}
+	return m.relative(f.path)
+}
+
+// report prints the notes and a summary. Line numbers are those of the files as
+// they are on disk when the command ends.
+func (m *migration) report(w io.Writer, changes []change, diff bool) {
+	for i, n := range m.notes {
+		if f := m.fileAt(n.pos); f != nil {
+			m.notes[i] = note{path: f.path, line: f.line(n.pos, !diff), text: n.text}
+		}
+	}
+	slices.SortFunc(m.notes, func(a, b note) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.line, b.line), cmp.Compare(a.text, b.text))
+	})
+	m.notes = slices.Compact(m.notes)
+	for _, n := range m.notes {
+		fmt.Fprintf(w, "%s:%d: %s\n", m.relative(n.path), n.line, n.text)
+	}
+	if m.moved {
+		fmt.Fprint(w, everywhere)
+	}
+	verb := "Changed"
+	if diff {
+		verb = "Would change"
+	}
+	fmt.Fprintf(w, "%s %s; %s to check.\n", verb, count(len(changes), "file"), count(len(m.notes), "line"))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }

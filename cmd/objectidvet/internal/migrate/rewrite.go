@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -156,26 +155,17 @@ func (w walker) rewriteComparison(n *ast.BinaryExpr) {
 // convert adds a conversion at each crossing of which only one end moves.
 func (m *migration) convert() {
 	for _, c := range m.crossings {
-		if c.from.moves() != c.to.moves() {
-			c.file.wrap(c.expr, conversion(c.file.spell(c.expr, c.typ, c.to.moves()))+"(", ")")
+		if c.from.moves() == c.to.moves() {
+			continue
 		}
+		path, name := gotype.NameOf(gotype.Deref(c.typ))
+		if c.to.moves() {
+			path, name = gotype.Root, "ID"
+		}
+		typ := c.file.qualify(c.expr.Pos(), path, name)
+		if !gotype.IsDriverID(c.typ) {
+			typ = "(*" + typ + ")"
+		}
+		c.file.wrap(c.expr, typ+"(", ")")
 	}
-}
-
-// spell returns the text for t, an ID or a pointer to one, as seen from n.
-func (f *file) spell(n ast.Node, t types.Type, moved bool) string {
-	if !gotype.IsDriverID(t) {
-		return "*" + f.spell(n, gotype.Deref(t), moved)
-	}
-	if moved {
-		return f.ours(n, "ID")
-	}
-	return f.qualify(n.Pos(), types.Unalias(t).(*types.Named).Obj().Pkg().Path(), "ObjectID")
-}
-
-func conversion(typ string) string {
-	if strings.HasPrefix(typ, "*") {
-		return "(" + typ + ")"
-	}
-	return typ
 }

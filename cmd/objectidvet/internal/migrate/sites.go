@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -29,13 +30,10 @@ type site struct {
 }
 
 func (s *site) leader() *site {
-	for s.tiedTo != nil {
-		if s.tiedTo.tiedTo != nil {
-			s.tiedTo = s.tiedTo.tiedTo
-		}
-		s = s.tiedTo
+	if s.tiedTo != nil {
+		s.tiedTo = s.tiedTo.leader()
 	}
-	return s
+	return cmp.Or(s.tiedTo, s)
 }
 
 // moves reports whether s takes the new type.
@@ -60,10 +58,7 @@ func qualified(c inspector.Cursor) inspector.Cursor {
 }
 
 // role says which part of its parent the node at c is.
-func role(c inspector.Cursor) edge.Kind {
-	kind, _ := c.ParentEdge()
-	return kind
-}
+func role(c inspector.Cursor) edge.Kind { return c.ParentEdgeKind() }
 
 // outside returns the outermost expression that adds only parentheses to c.
 func outside(c inspector.Cursor) inspector.Cursor {
@@ -71,14 +66,6 @@ func outside(c inspector.Cursor) inspector.Cursor {
 		c = c.Parent()
 	}
 	return c
-}
-
-// enclosingFunc returns the innermost function declaration or literal around c.
-func enclosingFunc(c inspector.Cursor) ast.Node {
-	for fn := range c.Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)) {
-		return fn.Node()
-	}
-	return nil
 }
 
 func (m *migration) findSites() {

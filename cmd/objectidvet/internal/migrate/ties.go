@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -13,50 +14,43 @@ import (
 
 // A graph holds the sites, and the ways that values pass between them.
 type graph struct {
-	sites   map[*ast.Ident]*site
-	aliases map[*types.TypeName]*site
-
-	crossings []*crossing
-	crossed   map[ast.Expr]*crossing
+	sites     map[*ast.Ident]*site
+	aliases   map[*types.TypeName]*site
+	crossings map[ast.Expr]*crossing
 
 	mentions map[token.Pos][]place      // of each private variable and function, by where it is declared
 	typeArgs map[token.Pos][]types.Type // that each type parameter stands for, likewise
 
-	boxes       []box
+	boxes       []place           // the values that enter an interface
 	settled     map[ast.Expr]bool // boxes that are only compared with a value of their own type
 	unconverted []meeting
-	met         map[paramFate]bool
+	met         map[meeting]bool
 	lost        []meeting // the structs and lists that may come up in any interface
 	shown       []meeting // what is printed or encoded
 	lookalikes  bool      // an interface may hold something else that objectid.As takes
 
-	libraries  map[string]bool // by path: those that may look for the driver's type
-	reflects   map[string]bool // likewise: those that use reflection, beyond the standard library's
-	watchers   [whatIsReflected + 1]watcher
-	errorTests []token.Pos          // the first in each file that looks for an error of the driver's
-	reasons    map[token.Pos]string // why the code there pins sites, unless it is for the compiler
+	libraries  map[string]bool                // by path: those that may look for the driver's type
+	reflects   map[string]bool                // likewise: those that use reflection, beyond the standard library's
+	watchers   [whatIsReflected + 1]token.Pos // the first code that was found to have each reach
+	errorTests []token.Pos                    // the first in each file that looks for an error of the driver's
+	reasons    map[token.Pos]string           // why the code there pins sites, unless it is for the compiler
 }
 
 func newGraph() graph {
 	return graph{
-		sites: map[*ast.Ident]*site{}, aliases: map[*types.TypeName]*site{}, crossed: map[ast.Expr]*crossing{},
+		sites: map[*ast.Ident]*site{}, aliases: map[*types.TypeName]*site{}, crossings: map[ast.Expr]*crossing{},
 		mentions: map[token.Pos][]place{}, typeArgs: map[token.Pos][]types.Type{}, settled: map[ast.Expr]bool{},
-		met: map[paramFate]bool{}, libraries: map[string]bool{}, reflects: map[string]bool{}, reasons: map[token.Pos]string{},
+		met: map[meeting]bool{}, libraries: map[string]bool{}, reflects: map[string]bool{}, reasons: map[token.Pos]string{},
 	}
 }
 
 // siteOf returns the site that an ID's type came from.
 func (g *graph) siteOf(t types.Type) *site {
-	for {
-		alias, ok := t.(*types.Alias)
-		if !ok {
-			return nil
-		}
-		if s := g.aliases[alias.Obj()]; s != nil {
-			return s
-		}
-		t = alias.Rhs()
+	alias, ok := t.(*types.Alias)
+	if !ok {
+		return nil
 	}
+	return cmp.Or(g.aliases[alias.Obj()], g.siteOf(alias.Rhs()))
 }
 
 // isMoved reports whether t is an ID that takes the new type.
@@ -183,23 +177,11 @@ func parts(t types.Type) (list []types.Type) {
 			list = append(list, field.Type())
 		}
 	case *types.Interface:
-		for method := range t.Methods() {
-			if !inCycle(t, method) {
-				list = append(list, method.Type())
-			}
+		for method := range t.ExplicitMethods() {
+			list = append(list, method.Type())
 		}
 	}
 	return list
-}
-
-// inCycle reports whether method's signature spells out an interface that has
-// method itself, as in type T interface{ M() interface{ T } }.
-func inCycle(iface *types.Interface, method *types.Func) bool {
-	vars := slices.Concat(parts(method.Signature().Params()), parts(method.Signature().Results()))
-	return iface.NumEmbeddeds() > 0 && slices.ContainsFunc(vars, func(t types.Type) bool {
-		inner, ok := types.Unalias(t).(*types.Interface)
-		return ok && inner.NumEmbeddeds() > 0
-	})
 }
 
 // spellsOut reports whether t, or a type that it is written with, matches.

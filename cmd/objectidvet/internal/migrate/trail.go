@@ -130,7 +130,7 @@ func (w walker) isCarrier(t types.Type) bool {
 
 // mayBeID reports whether the value of e may be an ID, or hold one.
 func (w walker) mayBeID(e ast.Expr) bool {
-	return !isError(w.typeOf(e)) && mayHold(w.typeOf(e), func(t types.Type) bool { return gotype.IsDriverID(t) || w.isCarrier(t) })
+	return !gotype.IsError(w.typeOf(e)) && mayHold(w.typeOf(e), func(t types.Type) bool { return gotype.IsDriverID(t) || w.isCarrier(t) })
 }
 
 // uses follows each mention of the variable or function that is declared at pos.
@@ -146,9 +146,8 @@ func (t *trail) uses(w walker, pos token.Pos) {
 // assignment follows v in "x = v", and in "x[k] = v" or "x.f = v" if nothing else refers to
 // what x holds. It loses an exported variable, which another module may read.
 func (t *trail) assignment(w walker, c inspector.Cursor) {
-	names, _ := sides(c.Parent().Node())
-	_, i := c.ParentEdge()
-	target, isPart := names[i], true
+	names, _ := check.Sides(c.Parent().Node())
+	target, isPart := names[c.ParentEdgeIndex()], true
 	switch e := target.(type) {
 	case *ast.IndexExpr:
 		target = e.X
@@ -166,17 +165,6 @@ func (t *trail) assignment(w walker, c inspector.Cursor) {
 	}
 }
 
-// sides returns the two sides of an assignment or a declaration.
-func sides(n ast.Node) (names, values []ast.Expr) {
-	if assign, ok := n.(*ast.AssignStmt); ok {
-		return assign.Lhs, assign.Rhs
-	}
-	for _, name := range n.(*ast.ValueSpec).Names {
-		names = append(names, name)
-	}
-	return names, n.(*ast.ValueSpec).Values
-}
-
 // isFresh reports whether v is a variable that is only ever given a literal, or a call of make.
 func (w walker) isFresh(v types.Object) bool {
 	isNew := func(e ast.Expr) bool {
@@ -190,7 +178,7 @@ func (w walker) isFresh(v types.Object) bool {
 	for _, use := range w.mentions[v.Pos()] {
 		switch kind, i := use.ParentEdge(); kind {
 		case edge.AssignStmt_Lhs, edge.ValueSpec_Names:
-			if _, values := sides(use.Parent().Node()); values != nil && (i >= len(values) || !isNew(values[i])) {
+			if _, values := check.Sides(use.Parent().Node()); values != nil && (i >= len(values) || !isNew(values[i])) {
 				return false
 			}
 		case edge.Field_Names, edge.RangeStmt_Key, edge.RangeStmt_Value:
@@ -204,7 +192,7 @@ func (w walker) isFresh(v types.Object) bool {
 // result follows the one result of a private function to its callers. It loses a method's,
 // since that may be called through an interface.
 func (t *trail) result(w walker, c inspector.Cursor) {
-	decl, ok := enclosingFunc(c).(*ast.FuncDecl)
+	decl, ok := check.EnclosingFunc(c).(*ast.FuncDecl)
 	if ok && decl.Recv == nil && !decl.Name.IsExported() && decl.Type.Results.NumFields() == 1 {
 		t.uses(w, decl.Name.Pos())
 	} else {
@@ -248,9 +236,8 @@ func (t *trail) argument(w walker, c inspector.Cursor) {
 			t.fates = append(t.fates, fate{r, c.Node().Pos(), fn.Pkg().Name()})
 		}
 	case w.hasBody(call, fn):
-		_, i := c.ParentEdge()
 		params := fn.Signature().Params()
-		t.uses(w, params.At(min(i, params.Len()-1)).Pos())
+		t.uses(w, params.At(min(c.ParentEdgeIndex(), params.Len()-1)).Pos())
 	case !isLogger(fn):
 		t.end(lost, c)
 	}

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,21 +32,17 @@ func (m *migration) printDiff(w io.Writer, changes []change) error {
 // write makes all of the changes or none. It first writes each file's contents
 // beside it, so that a full disk or a missing right shows before any is replaced.
 func (m *migration) write(changes []change) error {
-	var drafts []draft
-	defer func() {
-		for _, d := range drafts {
-			_ = os.Remove(d.temp) // It is gone if it was renamed.
-		}
-	}()
-	for _, c := range changes {
-		d, err := writeDraft(c)
+	drafts, targets := make([]string, len(changes)), make([]string, len(changes))
+	for i, c := range changes {
+		var err error
+		drafts[i], targets[i], err = writeDraft(c)
+		defer os.Remove(drafts[i]) // It is gone if it was renamed.
 		if err != nil {
 			return err
 		}
-		drafts = append(drafts, d)
 	}
-	for i, d := range drafts {
-		if err := os.Rename(d.temp, d.target); err != nil {
+	for i := range changes {
+		if err := os.Rename(drafts[i], targets[i]); err != nil {
 			return errors.Join(err, undo(changes[:i]))
 		}
 	}
@@ -59,34 +56,24 @@ func (m *migration) write(changes []change) error {
 	return nil
 }
 
-// A draft is a temporary file that is ready to replace its target.
-type draft struct{ temp, target string }
-
-func writeDraft(c change) (draft, error) {
+// writeDraft makes a temporary file that is ready to replace target, where c's path leads.
+func writeDraft(c change) (draft, target string, err error) {
 	target, mode := c.path, fs.FileMode(0o644)
 	if c.before != nil {
-		var err error
-		if target, err = filepath.EvalSymlinks(c.path); err != nil {
-			return draft{}, err
-		}
-		info, err := os.Stat(target)
-		if err != nil {
-			return draft{}, err
+		info, errStat := os.Stat(c.path)
+		now, errRead := os.ReadFile(c.path)
+		target, err = filepath.EvalSymlinks(c.path)
+		if err = cmp.Or(errStat, errRead, err); err != nil || !bytes.Equal(now, c.before) {
+			return "", "", cmp.Or(err, fmt.Errorf("%s changed while the command ran", c.path))
 		}
 		mode = info.Mode().Perm()
-		if now, err := os.ReadFile(target); err != nil || !bytes.Equal(now, c.before) {
-			return draft{}, errors.Join(fmt.Errorf("%s changed while the command ran", c.path), err)
-		}
 	}
 	temp, err := os.CreateTemp(filepath.Dir(target), ".objectidvet")
 	if err != nil {
-		return draft{}, err
+		return "", "", err
 	}
 	_, err = temp.Write(c.after)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Close()); err != nil {
-		return draft{}, errors.Join(err, os.Remove(temp.Name()))
-	}
-	return draft{temp.Name(), target}, nil
+	return temp.Name(), target, errors.Join(err, temp.Chmod(mode), temp.Close())
 }
 
 func undo(changes []change) (err error) {
