@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"go/build"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -55,6 +56,9 @@ func tool(t *testing.T) string {
 // checkout, and the library's own requirements, which include both drivers.
 func newApp(t *testing.T) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("loads both drivers")
+	}
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	dir := t.TempDir()
@@ -138,13 +142,65 @@ func TestFlagsChooseTheChecks(t *testing.T) {
 	require.Contains(t, out, "cannot inline")
 }
 
-func TestCodeThatDoesNotCompileIsAnError(t *testing.T) {
+// checkFiles runs the command on a module of these files, which has the library's stubs.
+func checkFiles(t *testing.T, goVersion string, files map[string]string) (string, int) {
+	t.Helper()
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module example.com/broken\n"), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "a.go"), []byte("package broken\nvar _ = missing\n"), 0o600))
-	out, status := run(t, dir, tool(t), "./...")
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "driver"), os.DirFS("internal/check/testdata/src/go.mongodb.org/mongo-driver/v2")))
+	files["driver/go.mod"] = "module go.mongodb.org/mongo-driver/v2\ngo 1.24\n"
+	files["go.mod"] = "module example.com/app\ngo " + goVersion + "\nrequire go.mongodb.org/mongo-driver/v2 v2.0.0\n" +
+		"replace go.mongodb.org/mongo-driver/v2 => ./driver\n"
+	for name, text := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	return run(t, dir, tool(t), "./...")
+}
+
+const withDriver = `package app
+import ("go.mongodb.org/mongo-driver/v2/bson"; "go.mongodb.org/mongo-driver/v2/mongo")
+var coll *mongo.Collection
+`
+
+func TestCodeThatDoesNotCompileIsAnErrorAndHidesNoOtherReport(t *testing.T) {
+	out, status := checkFiles(t, "1.24", map[string]string{
+		"broken/a.go": "package broken\nvar _ = missing\n",
+		"a.go":        withDriver + "type Key bson.ObjectID\n",
+	})
 	require.Equal(t, 1, status)
 	require.Contains(t, out, "undefined: missing")
+	require.Contains(t, out, "Key is stored as binary")
+}
+
+func TestAPromotedKeyIsFollowed(t *testing.T) {
+	if !slices.Contains(build.Default.ReleaseTags, "go1.27") {
+		t.Skip("promoted keys need Go 1.27")
+	}
+	out, status := checkFiles(t, "1.27", map[string]string{"a.go": withDriver + `
+type Base struct{ ID bson.ObjectID }
+type Doc struct{ Base }
+func insert(text string) {
+	id, _ := bson.ObjectIDFromHex(text)
+	coll.InsertOne(nil, Doc{ID: id})
+}`})
+	require.Equal(t, 3, status, out)
+	require.Contains(t, out, "is dropped")
+}
+
+func TestNothingIsFollowedPastACallThatNeverReturns(t *testing.T) {
+	for body, want := range map[string]int{"panic(0)": 0, "": 3} {
+		out, status := checkFiles(t, "1.24", map[string]string{"a.go": withDriver + `
+func stop() {` + body + `}
+func find(id bson.ObjectID, bad bool) {
+	var key any
+	if bad {
+		key = id.Hex()
+		stop()
+	}
+	coll.FindOne(nil, bson.M{"_id": key})
+}`})
+		require.Equal(t, want, status, out)
+	}
 }
 
 func TestUsageNamesBothJobs(t *testing.T) {

@@ -75,8 +75,7 @@ func findV1Use(pass *analysis.Pass) (any, error) {
 			u.pkg.Tagger = pass.Pkg.Path()
 		}
 	}
-	if u.pkg.User != "" || u.pkg.Tagger != "" {
-		fact := u.pkg
+	if fact := u.pkg; fact.User != "" || fact.Tagger != "" {
 		pass.ExportPackageFact(&fact)
 	}
 	return u, nil

@@ -103,11 +103,7 @@ func (f *file) offset(pos token.Pos) int { return int(pos - f.syntax.FileStart) 
 func (f *file) replace(n ast.Node, text string) { f.replaceRange(n.Pos(), n.End(), text) }
 
 func (f *file) replaceRange(start, end token.Pos, text string) {
-	f.splice(f.offset(start), f.offset(end), text)
-}
-
-func (f *file) splice(start, end int, text string) {
-	f.edits = append(f.edits, edit{start, end, text, [3]int{2, end, len(f.edits)}})
+	f.edits = append(f.edits, edit{f.offset(start), f.offset(end), text, [3]int{2, f.offset(end), len(f.edits)}})
 }
 
 // wrap puts text before and after n, leaving n itself open to other edits.

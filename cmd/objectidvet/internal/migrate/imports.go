@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"bytes"
 	"cmp"
 	"go/ast"
 	"go/format"
@@ -99,9 +100,9 @@ func (f *file) editImports() {
 	if len(unused)+len(f.added) == 0 {
 		return
 	}
-	start, end := f.offset(f.syntax.Package), f.offset(f.endOfImports())
+	start, end := f.syntax.Package, f.endOfImports()
 	fset := token.NewFileSet()
-	head, _ := parser.ParseFile(fset, "", f.src[start:end], load.ParseMode) // as the whole file did
+	head, _ := parser.ParseFile(fset, "", f.src[f.offset(start):f.offset(end)], load.ParseMode) // as the whole file did
 	for _, im := range f.added {
 		name := im.name
 		if name == path.Base(im.path) {
@@ -118,10 +119,10 @@ func (f *file) editImports() {
 	if blank := "_ " + strconv.Quote(gotype.MongoV1); slices.Contains(f.added, newImport{"_", gotype.MongoV1}) {
 		printed = strings.Replace(printed, blank, blank+" // lets driver v1 read and write IDs", 1)
 	}
-	if end < len(f.src) && f.src[end] == ';' {
+	if bytes.HasPrefix(f.src[f.offset(end):], []byte(";")) {
 		end, printed = end+1, printed+"\n"
 	}
-	f.splice(start, end, printed)
+	f.replaceRange(start, end, printed)
 }
 
 // endOfImports returns the end of the last import and its comment, or else of the package clause.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
@@ -67,12 +68,13 @@ func (w walker) findWatchers(c inspector.Cursor) {
 	case *ast.BasicLit:
 		w.watchText(c, n)
 	case *ast.Ident:
-		switch obj := w.info.Uses[n]; {
+		obj := w.info.Uses[n]
+		switch _, isFunc := obj.(*types.Func); {
 		case driverName(obj) == "ErrInvalidHex", gotype.IsObject(obj, "encoding/hex", "InvalidByteError"):
 			w.keepParsers(n.Pos())
 		case gotype.IsDriverObject(obj, "StringifyMapKeysWithFmt", "SetEncodeKeysWithStringer"):
 			w.keepMapKeys(n.Pos())
-		case w.libraries[gotype.PathOf(obj)]: // It may put a list of its own in an interface.
+		case isFunc && w.libraries[gotype.PathOf(obj)]: // It may put a list of its own in an interface.
 			w.watch(n.Pos(), lostLists, byLibrary(obj.Pkg().Name()))
 		}
 	}
@@ -167,6 +169,7 @@ func (w walker) watchText(c inspector.Cursor, lit *ast.BasicLit) {
 	user := gotype.PathOf(gotype.Callee(w.info, c.Parent().Node()))
 	isSought := user == "strings" || user == "regexp" || strings.HasSuffix(w.file.path, "_test.go")
 	switch {
+	case role(c) == edge.ImportSpec_Path:
 	case typeName.MatchString(text) && w.file.imports("reflect"):
 		w.watch(lit.Pos(), everyStruct, byReflection)
 	case typeName.MatchString(text) && strings.Contains(text, "["):

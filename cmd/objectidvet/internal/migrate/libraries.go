@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/packages"
 
@@ -21,7 +22,8 @@ var (
 	// loggerPackage matches the import paths of libraries that only write logs or make errors,
 	// and loggerName the names of such functions elsewhere.
 	loggerPackage = regexp.MustCompile(`(^|/)([gks]?log|logr|logrus|zerolog|zap|spew|errors)(/|$)`)
-	loggerName    = regexp.MustCompile(`^(?i:print|log|debug|info|warn|error|fatal|panic|trace|msg|wrap)`)
+	loggerName    = regexp.MustCompile(`^(?i:print|log|debug|info|warn|error|fatal|panic|trace|msg|wrap|fail$)`)
+	messageName   = regexp.MustCompile(`^(msgAndArgs|optionalDescription)$`) // testify's and Gomega's
 
 	// printerPackage matches the libraries that make text for the program's own use.
 	printerPackage = regexp.MustCompile(`^fmt$|/template$|/cast$`)
@@ -140,14 +142,16 @@ func (m *migration) findLibraries() {
 	})
 }
 
-// isLogged reports whether the expression at c is part of a call that writes a log or makes an error.
+// isLogged reports whether the expression at c is part of a log, an error or a failed test's message.
 func (w walker) isLogged(c inspector.Cursor) bool {
-	for outer := range c.Enclosing((*ast.CallExpr)(nil), (*ast.BlockStmt)(nil)) {
-		call, ok := outer.Node().(*ast.CallExpr)
-		if !ok {
-			break
+	for ; role(c) != edge.BlockStmt_List && role(c) != edge.File_Decls; c = c.Parent() {
+		fn := gotype.Callee(w.info, c.Parent().Node())
+		if fn == nil {
+			continue
 		}
-		if fn := gotype.Callee(w.info, call); fn != nil && (isLogger(fn) || loggerName.MatchString(fn.Name())) {
+		last := fn.Signature().Params().Len() - 1
+		isMessage := last >= 0 && c.ParentEdgeIndex() >= last && messageName.MatchString(fn.Signature().Params().At(last).Name())
+		if isMessage || isLogger(fn) || loggerName.MatchString(fn.Name()) {
 			return true
 		}
 	}

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"go/ast"
@@ -251,8 +252,6 @@ func (p *program) fileAt(pos token.Pos) *file {
 }
 
 func (p *program) relative(path string) string {
-	if rel, err := filepath.Rel(p.dir, path); err == nil {
-		return filepath.ToSlash(rel)
-	}
-	return path
+	rel, _ := filepath.Rel(p.dir, path) // There is none to another volume.
+	return filepath.ToSlash(cmp.Or(rel, path))
 }

@@ -20,8 +20,7 @@
 //  6. Edit the text (rewrite.go, setup.go), and list what a person has to
 //     look at (review.go).
 //  7. Type-check the result, and run the checks on it. If they report a new line, pin
-//     its sites and edit again (verify.go).
-//  8. Write the result (write.go).
+//     its sites and edit again. Then write it (result.go).
 //
 // # Renaming the sites
 //
@@ -85,9 +84,7 @@ func Main(dir string, args []string, stdout, stderr io.Writer) int {
 	diff := flags.Bool("diff", false, "")
 	err := flags.Parse(args)
 	if errors.Is(err, flag.ErrHelp) {
-		if _, err := io.WriteString(stdout, usage); err != nil {
-			return 1
-		}
+		fmt.Fprint(stdout, usage)
 		return 0
 	}
 	patterns := flags.Args()
@@ -139,11 +136,10 @@ func run(dir string, patterns []string, diff bool, stdout, stderr io.Writer) err
 	} else {
 		err = m.write(changes)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		m.report(stderr, changes, diff)
 	}
-	m.report(stderr, changes, diff)
-	return nil
+	return err
 }
 
 // plan returns the changes to make, having checked the result.

@@ -288,6 +288,31 @@ func TestOtherTextBesideReflectionKeepsNothing(t *testing.T) {
 	require.NotContains(t, stderr, "the driver's type is kept")
 }
 
+func TestImportPathsAndMessagesOfTestsAreNotListed(t *testing.T) {
+	p := newProject(t, "interfaces")
+	p.put("quiet/quiet_test.go", `package quiet
+
+import (
+	"encoding/hex"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+)
+
+func Test(t *testing.T) {
+	id, err := bson.ObjectIDFromHex(hex.EncodeToString(make([]byte, 12)))
+	require.NoError(t, err, fmt.Sprint(id))
+	require.NotEmpty(t, fmt.Sprint(id))
+}
+`)
+	_, stderr := p.migrate(0, "./quiet")
+	require.Equal(t, 1, strings.Count(stderr, "quiet_test.go"), stderr)
+	require.Contains(t, stderr, "quiet_test.go:15: an ID prints here")
+	require.Contains(t, p.files()["quiet/quiet_test.go"], "objectid.Parse(")
+}
+
 func TestSwagIsToldThatAnIDIsAString(t *testing.T) {
 	t.Parallel()
 	for before, want := range map[string]string{"": "replace objectid.ID string\n", "skip a.B": "skip a.B\nreplace objectid.ID string\n"} {

@@ -49,11 +49,9 @@ func goCommand(dir string, env []string, args ...string) ([]byte, error) {
 	cmd := exec.Command("go", args...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), env...)
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	if err != nil && stderr.Len() > 0 {
-		err = errors.New(strings.TrimSpace(stderr.String()))
+	if exit := new(exec.ExitError); errors.As(err, &exit) && len(exit.Stderr) > 0 {
+		err = errors.New(strings.TrimSpace(string(exit.Stderr)))
 	}
 	return out, err
 }
@@ -108,12 +106,11 @@ func (mod *module) require(pkgs []string) error {
 	}
 	defer os.RemoveAll(tmp)
 	changes := []change{{path: filepath.Join(mod.dir, "go.mod")}, {path: filepath.Join(mod.dir, "go.sum")}}
-	for i := range changes {
-		c := &changes[i]
-		if c.before, err = os.ReadFile(c.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for i, c := range changes {
+		if changes[i].before, err = os.ReadFile(c.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(tmp, filepath.Base(c.path)), c.before, 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(tmp, filepath.Base(c.path)), changes[i].before, 0o600); err != nil {
 			return err
 		}
 	}
@@ -125,12 +122,12 @@ func (mod *module) require(pkgs []string) error {
 	if err := mod.addRequirement(filepath.Join(tmp, "go.mod"), changes[0].before, pkgs); err != nil {
 		return fmt.Errorf("cannot add %s to go.mod; to use a clone of it, first run\n\tgo mod edit -replace %[1]s=DIRECTORY\n%w", gotype.Root, err)
 	}
-	for i := range changes {
-		c := &changes[i]
-		if c.after, err = os.ReadFile(filepath.Join(tmp, filepath.Base(c.path))); err != nil {
+	for i, c := range changes {
+		text, err := os.ReadFile(filepath.Join(tmp, filepath.Base(c.path)))
+		if err != nil {
 			return err
 		}
-		c.after = styleOf(c.before).restore(styleOf(c.after).strip(c.after))
+		changes[i].after = styleOf(c.before).restore(styleOf(text).strip(text))
 	}
 	after, err := modfile.Parse(changes[0].path, changes[0].after, nil)
 	if err != nil {

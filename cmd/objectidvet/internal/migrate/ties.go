@@ -192,13 +192,10 @@ func spellsOut(t types.Type, match func(types.Type) bool) bool {
 // core returns t's underlying type. For a type parameter, that is the one of
 // the first type that its constraint lists.
 func core(t types.Type) types.Type {
-	if t == nil {
-		return types.Typ[types.Invalid]
-	}
 	if param, ok := types.Unalias(t).(*types.TypeParam); ok {
 		if list := terms(param.Constraint()); len(list) > 0 {
 			return list[0].Underlying()
 		}
 	}
-	return t.Underlying()
+	return gotype.Underlying(t)
 }
