@@ -114,14 +114,11 @@ func analyze(analyzers []*analysis.Analyzer, patterns []string) (status int, err
 	if err != nil {
 		return 0, err
 	}
-	for _, action := range graph.Roots {
-		failed = failed || action.Err != nil
-		if len(action.Diagnostics) > 0 {
-			status = 3
-		}
-	}
-	if failed {
+	switch {
+	case failed || slices.ContainsFunc(graph.Roots, func(a *checker.Action) bool { return a.Err != nil }):
 		status = 1
+	case slices.ContainsFunc(graph.Roots, func(a *checker.Action) bool { return len(a.Diagnostics) > 0 }):
+		status = 3
 	}
 	return status, graph.PrintText(os.Stderr, -1)
 }

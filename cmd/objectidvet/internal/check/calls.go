@@ -158,3 +158,32 @@ func Compared(info *types.Info, c inspector.Cursor) (Comparison, bool) {
 	converts := strings.Contains(fn.Name(), "EqualValues") || fn.Pkg().Name() == "cmp" && len(args) > 2
 	return Comparison{fn, args[0], args[1], converts}, true
 }
+
+// argument returns the argument that call passes for parameter i, or nil if it
+// passes no single one.
+func argument(info *types.Info, call *ast.CallExpr, i int) ast.Expr {
+	fn := gotype.Callee(info, call)
+	if fn == nil || fn.Signature().Variadic() && i == fn.Signature().Params().Len()-1 && !call.Ellipsis.IsValid() {
+		return nil
+	}
+	if sel, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
+		if s := info.Selections[sel]; s != nil && s.Kind() == types.MethodExpr {
+			i++ // the receiver comes first
+		}
+	}
+	if i >= len(call.Args) {
+		return nil
+	}
+	if _, ok := info.TypeOf(call.Args[i]).(*types.Tuple); ok {
+		return nil
+	}
+	return call.Args[i]
+}
+
+// receiver returns the x of a call x.f(), or nil.
+func receiver(call *ast.CallExpr) ast.Expr {
+	if sel, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
+		return sel.X
+	}
+	return nil
+}

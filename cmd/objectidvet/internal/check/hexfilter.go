@@ -119,12 +119,8 @@ func idKeys(pass *analysis.Pass) (keys []string, stringIDs bool) {
 			}
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(tagged)) {
-		if tagged[key] && !other[key] && key != "_id" {
-			keys = append(keys, key)
-		}
-	}
-	return append(keys, "_id"), stringIDs
+	maps.DeleteFunc(tagged, func(key string, isTagged bool) bool { return !isTagged || other[key] || key == "_id" })
+	return append(slices.Sorted(maps.Keys(tagged)), "_id"), stringIDs
 }
 
 // idValues gathers the values with which a filter compares a key.

@@ -1,10 +1,13 @@
 package check
 
 import (
+	"go/types"
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/inspect"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 var inlineRangeCheck = &analysis.Analyzer{
@@ -44,3 +47,5 @@ func (f structField) isInline() bool {
 	name, options := bsonTag(f.tag())
 	return name == "inline" || slices.Contains(options, "inline") // the drivers take the name for an option too
 }
+
+func isRange(t types.Type) bool { return gotype.IsNamed(gotype.Deref(t), gotype.Root, "Range") }

@@ -32,11 +32,10 @@ func checkMongoV1(pass *analysis.Pass) (any, error) {
 	if user == "" && program.Links&linksV2 == 0 {
 		user = program.Tagger // no other driver is there to read the tags
 	}
-	entry := pass.Pkg.Scope().Lookup("main")
-	for _, file := range pass.Files {
-		if user != "" && entry != nil && encloses(file, entry.Pos()) {
-			reportFix(pass, file.Name, importMongoV1(file), "package %s uses IDs with driver v1, which cannot write or read them in this program: add import _ %q", user, gotype.MongoV1)
-		}
+	if entry := pass.Pkg.Scope().Lookup("main"); user != "" && entry != nil {
+		file := fileAt(pass, entry.Pos())
+		reportFix(pass, file.Name, importMongoV1(file),
+			"package %s uses IDs with driver v1, which cannot write or read them in this program: add import _ %q", user, gotype.MongoV1)
 	}
 	return nil, nil
 }

@@ -5,8 +5,10 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
@@ -158,3 +160,45 @@ func typeAt(t types.Type, p path) types.Type {
 	}
 	return t
 }
+
+// holds reports whether match accepts t, or the type of anything inside it that
+// the drivers would encode.
+func holds(t types.Type, match func(types.Type) bool) bool {
+	return gotype.Reaches(t, func(t types.Type) (inner []types.Type) {
+		s, _ := t.Underlying().(*types.Struct)
+		for i := 0; s != nil && i < s.NumFields(); i++ {
+			if !isHidden(fieldKey(s, i)) {
+				inner = append(inner, s.Field(i).Type())
+			}
+		}
+		return append(inner, gotype.Elem(t))
+	}, match)
+}
+
+// bsonTag splits a field's tag as the drivers do. They take a tag that has no
+// key at all for their own.
+func bsonTag(tag string) (name string, options []string) {
+	value, ok := reflect.StructTag(tag).Lookup("bson")
+	if !ok && !strings.Contains(tag, ":") {
+		value = tag
+	}
+	parts := strings.Split(value, ",")
+	return parts[0], parts[1:]
+}
+
+// fieldKey returns the BSON key of field i. For a field that the drivers leave
+// out, it returns a key that isHidden recognises.
+func fieldKey(s *types.Struct, i int) string {
+	field := s.Field(i)
+	switch name, _ := bsonTag(s.Tag(i)); {
+	case name == "-" || !field.Exported() && !field.Embedded():
+		return hiddenPrefix + field.Name()
+	case name != "":
+		return name
+	}
+	return strings.ToLower(field.Name())
+}
+
+const hiddenPrefix = "\x00."
+
+func isHidden(key string) bool { return strings.HasPrefix(key, hiddenPrefix) }

@@ -91,10 +91,6 @@ func (f *flow) reaching(v *types.Var, pos token.Pos, p path) (found []*write, fr
 		return found, false
 	}
 	earlier, fromOutside := f.reaching(v, b.Pos()-1, p)
-	for _, w := range earlier {
-		if !encloses(b, w.pos) {
-			found = append(found, w)
-		}
-	}
-	return found, fromOutside
+	isInside := func(w *write) bool { return encloses(b, w.pos) }
+	return append(found, slices.DeleteFunc(slices.Clone(earlier), isInside)...), fromOutside
 }

@@ -126,3 +126,17 @@ func list(names []string) string {
 	}
 	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
+
+// method finds a method of t or *t, and says whether an embedded field promotes
+// it. It returns nil if there is none.
+func method(t types.Type, name string) (fn *types.Func, promoted bool) {
+	obj, index, _ := types.LookupFieldOrMethod(t, true, nil, name)
+	fn, _ = obj.(*types.Func)
+	return fn, fn != nil && len(index) > 1
+}
+
+// hasOwnMethod reports whether t or *t has the named method of its own.
+func hasOwnMethod(t types.Type, name string) bool {
+	fn, promoted := method(t, name)
+	return fn != nil && !promoted
+}

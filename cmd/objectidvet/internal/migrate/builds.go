@@ -64,13 +64,10 @@ func (p *program) addOtherBuilds(patterns, needed []string) error {
 
 // mayUseIDs reports whether f's package imports the driver or this module.
 func (p *program) mayUseIDs(f *file) bool {
-	for _, g := range p.files {
+	return slices.ContainsFunc(p.allFiles(), func(g *file) bool {
 		samePackage := filepath.Dir(g.path) == filepath.Dir(f.path) && g.syntax.Name.Name == f.syntax.Name.Name
-		if samePackage && (g.importsBelow(gotype.V1) || g.importsBelow(p.mod.path)) {
-			return true
-		}
-	}
-	return false
+		return samePackage && (g.importsBelow(gotype.V1) || g.importsBelow(p.mod.path))
+	})
 }
 
 // buildFor returns a build that includes f, or nil if it finds none.

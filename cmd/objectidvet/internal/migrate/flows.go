@@ -133,7 +133,7 @@ func convertible(from, to types.Type) bool {
 func (w walker) pass(e ast.Expr, to types.Type) {
 	switch from := w.typeOf(e); {
 	case convertible(from, to):
-		w.cross(e, from, w.siteOf(gotype.Deref(to)))
+		w.cross(e, w.siteOf(gotype.Deref(to)))
 	case !gotype.IsInterface(to):
 		w.tieAssignable(from, to, e.Pos())
 	case needsDriverMethod(from, to):
@@ -152,27 +152,21 @@ func (w walker) passAsIs(from, to types.Type, pos token.Pos) {
 }
 
 // toDriver records that e, an ID or a pointer to one, is wanted as the driver's type.
-func (w walker) toDriver(e ast.Expr) {
-	if w.info.Types[e].IsType() {
-		w.pin(w.typeOf(e), e.Pos())
-	} else {
-		w.cross(e, w.typeOf(e), nil)
-	}
-}
+func (w walker) toDriver(e ast.Expr) { w.cross(e, nil) }
 
-func (w walker) cross(e ast.Expr, typ types.Type, to *site) {
-	from, pos := w.siteOf(gotype.Deref(typ)), e.Pos()
+// cross records that e, an ID or a pointer to one, is wanted with the type of a site.
+func (w walker) cross(e ast.Expr, to *site) {
+	from, pos := w.siteOf(gotype.Deref(w.typeOf(e))), e.Pos()
 	lit, _ := e.(*ast.CompositeLit)
-	if !w.file.editable || lit != nil && lit.Type == nil {
+	switch known := w.crossings[e]; {
+	case !w.file.editable, lit != nil && lit.Type == nil, w.info.Types[e].IsType(): // No conversion fits.
 		tieSites(from, to, pos)
-		return
-	}
-	if known := w.crossings[e]; known != nil { // One edit has to suit every build.
+	case known != nil: // One edit has to suit every build.
 		tieSites(known.from, from, pos)
 		tieSites(known.to, to, pos)
-		return
+	default:
+		w.crossings[e] = &crossing{e, w.file, from, to, w.typeOf(e)}
 	}
-	w.crossings[e] = &crossing{e, w.file, from, to, typ}
 }
 
 // passAll is pass for a list of values, or for one expression with several.

@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"slices"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/packages"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
@@ -23,10 +24,7 @@ func (m *migration) tieInstances(u *packages.Package) {
 				m.linkReceiver(method.Signature())
 			}
 			inst, ok := w.info.Instances[id]
-			if !ok {
-				continue
-			}
-			if call, ok := qualified(c).Parent().Node().(*ast.CallExpr); ok && call.Fun == qualified(c).Node() && w.closedGeneric(call) != nil {
+			if c = qualified(c); !ok || role(c) == edge.CallExpr_Fun && w.closedGeneric(c.Parent().Node().(*ast.CallExpr)) != nil {
 				continue
 			}
 			obj, args := w.info.Uses[id], slices.Collect(inst.TypeArgs.Types())

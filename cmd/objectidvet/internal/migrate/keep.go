@@ -93,15 +93,12 @@ func (w walker) watchReflection(c inspector.Cursor, call *ast.CallExpr, name str
 			w.watch(call.Pos(), everyStruct, byReflection)
 		}
 	case "Interface":
-		if w.settled[call] {
-			return
-		}
-		for _, f := range w.fates(c) {
-			if f.risk == tested {
-				w.watch(call.Pos(), everyStruct, byReflection)
-			} else {
-				w.watch(call.Pos(), whatIsReflected, byReflection)
-			}
+		switch fates := w.fates(c); {
+		case w.settled[call] || fates == nil:
+		case slices.ContainsFunc(fates, func(f fate) bool { return f.risk == tested }):
+			w.watch(call.Pos(), everyStruct, byReflection)
+		default:
+			w.watch(call.Pos(), whatIsReflected, byReflection)
 		}
 	case "Set", "SetMapIndex":
 		switch {

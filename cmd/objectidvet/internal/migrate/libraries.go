@@ -135,8 +135,13 @@ func (m *migration) findLibraries() {
 			knows = knows || m.libraries[imported.PkgPath]
 			reflects = reflects || path == "reflect" || m.reflects[imported.PkgPath]
 		}
-		for _, obj := range pkg.TypesInfo.Uses {
-			knows = knows || strings.Contains(driverName(obj), "ObjectID")
+		for _, file := range pkg.Syntax {
+			ast.Inspect(file, func(n ast.Node) bool {
+				name, _ := n.(*ast.Ident)
+				knows = knows || strings.Contains(driverName(pkg.TypesInfo.Uses[name]), "ObjectID")
+				_, isFields := n.(*ast.StructType) // A package of models only declares them.
+				return !isFields
+			})
 		}
 		m.libraries[pkg.PkgPath], m.reflects[pkg.PkgPath] = knows, reflects && !isStandard(pkg.PkgPath)
 	})

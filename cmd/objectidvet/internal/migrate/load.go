@@ -38,6 +38,13 @@ type program struct {
 }
 
 func loadProgram(dir string, patterns []string) (*program, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
 	mod, err := findModule(dir)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -115,13 +114,6 @@ type migration struct {
 }
 
 func run(dir string, patterns []string, diff bool, stdout, stderr io.Writer) error {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
-		return err
-	}
 	prog, err := loadProgram(dir, patterns)
 	if err != nil {
 		return err
@@ -207,6 +199,8 @@ func (m *migration) edit() (changes []change) {
 	m.convert()
 	if m.moved || slices.ContainsFunc(m.sources(), func(f *file) bool { return f.imports(gotype.Root) }) {
 		m.setUpDrivers()
+	}
+	if m.moved {
 		m.review()
 	}
 	m.listLeftovers()

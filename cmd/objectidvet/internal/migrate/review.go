@@ -38,7 +38,7 @@ var printedForm = regexp.MustCompile(`ObjectID\\*\((\\*"|%q|["` + "`" + `]$)`)
 
 func (m *migration) review() {
 	for _, f := range m.sources() {
-		if f.editable && m.moved { // What other files use has kept its type.
+		if f.editable { // What other files use has kept its type.
 			for c := range f.root.Preorder((*ast.SelectorExpr)(nil), (*ast.BasicLit)(nil)) {
 				walker{m, f, f.info}.reviewText(c)
 			}
@@ -56,10 +56,8 @@ func (m *migration) review() {
 		}
 	}
 	for _, pos := range m.errorTests {
-		if m.moved {
-			m.note(pos, "this file looks for an error of the driver's, so ObjectIDFromHex is kept, but decoding into an objectid.ID "+
-				"gives another; use errors.Is(err, objectid.ErrInvalid), and run the command again")
-		}
+		m.note(pos, "this file looks for an error of the driver's, so ObjectIDFromHex is kept, but decoding into an objectid.ID "+
+			"gives another; use errors.Is(err, objectid.ErrInvalid), and run the command again")
 	}
 }
 

@@ -151,14 +151,11 @@ func (m *migration) checkWithAliases() error {
 			}
 		}
 	})
-	names := map[*ast.Ident]string{}
 	for id, s := range m.sites {
-		names[id], id.Name = id.Name, s.aliasName()
+		defer func(name string) { id.Name = name }(id.Name)
+		id.Name = s.aliasName()
 	}
 	m.checkAgain()
-	for id, name := range names {
-		id.Name = name
-	}
 	for _, u := range slices.Backward(m.units) {
 		for _, f := range m.filesOf(u) {
 			f.info = u.TypesInfo
