@@ -16,6 +16,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"go/token"
@@ -87,22 +89,15 @@ func checkLeanly(args []string) (status int, ok bool) {
 		return slices.Contains(named["false"], a.Name) || named["true"] != nil && !slices.Contains(named["true"], a.Name)
 	})
 	status, err := analyze(analyzers, flags.Args())
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "objectidvet:", err)
-		return 1, true
-	}
-	return status, true
+	return status, err == nil // Otherwise multichecker meets the same fault, and reports it.
 }
 
 // analyze prints the reports on the matching packages and their tests, and returns the exit
 // status. A package that does not compile has its errors printed, and the rest are checked.
 func analyze(analyzers []*analysis.Analyzer, patterns []string) (status int, err error) {
 	listed, err := packages.Load(&packages.Config{Tests: true, Mode: load.Mode | packages.NeedCompiledGoFiles}, patterns...)
-	if err != nil {
-		return 0, err
-	}
-	if len(listed) == 0 {
-		return 0, fmt.Errorf("%s matched no packages", strings.Join(patterns, " "))
+	if err != nil || len(listed) == 0 {
+		return 0, cmp.Or(err, errors.New("no package matches"))
 	}
 	loader := load.Checker{Fset: token.NewFileSet(), Own: func(pkg *packages.Package) bool {
 		isRoot := slices.ContainsFunc(listed, func(root *packages.Package) bool { return root.ID == pkg.ID })

@@ -110,7 +110,7 @@ var comparers = map[string][]string{
 	"github.com/stretchr/testify/assert":       testifyComparers,
 	"github.com/stretchr/testify/require":      testifyComparers,
 	"github.com/smartystreets/goconvey/convey": {"So"},
-	gomegaPath: {"Equal", "BeIdenticalTo", "BeComparableTo", "ContainElement", "ContainElements", "ConsistOf", "HaveKey"},
+	Gomega: {"Equal", "BeIdenticalTo", "BeComparableTo", "ContainElement", "ContainElements", "ConsistOf", "HaveKey"},
 }
 
 var testifyComparers = []string{
@@ -118,7 +118,8 @@ var testifyComparers = []string{
 	"EqualValues", "NotEqualValues", "EqualExportedValues", "Same", "NotSame",
 }
 
-const gomegaPath = "github.com/onsi/gomega"
+// Gomega is the import path of that library.
+const Gomega = "github.com/onsi/gomega"
 
 // A Comparison is a call that compares X with Y, or looks for Y in X.
 type Comparison struct {
@@ -144,7 +145,7 @@ func Compared(info *types.Info, c inspector.Cursor) (Comparison, bool) {
 		args = args[1:]
 	case fn.Name() == "So" && len(args) > 2: // So(x, ShouldEqual, y)
 		args = []ast.Expr{args[0], args[2]}
-	case gotype.PathOf(fn) == gomegaPath: // Expect(x).To(Equal(y))
+	case gotype.PathOf(fn) == Gomega: // Expect(x).To(Equal(y))
 		for outer := range c.Enclosing((*ast.CallExpr)(nil)) {
 			if expect, ok := receiver(outer.Node().(*ast.CallExpr)).(*ast.CallExpr); ok && len(expect.Args) > 0 {
 				args = append([]ast.Expr{expect.Args[0]}, args...)

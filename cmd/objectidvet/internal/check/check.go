@@ -3,8 +3,8 @@
 //
 // Most checks ask where a value came from. They share these parts:
 //
-//   - flow.go indexes a package's assignments and calls, once for all checks.
-//   - reach.go says, by ctrlflow, which assignments a use of a variable can see.
+//   - flow.go indexes a package's assignments and calls, once for all checks, and says,
+//     by ctrlflow, which assignments a use of a variable can see.
 //   - trace.go follows a part of a value back through those, and through literals
 //     and calls. path.go says how a part is named, as in {"_id", "$in", 0}.
 //   - calls.go finds the filters and documents that go to the database, and the

@@ -93,7 +93,7 @@ func (w walker) meetOrConvert(e ast.Expr, f fate) {
 		w.meet(meeting{t, f, e})
 		return
 	}
-	w.toDriver(e)
+	w.cross(e, nil)
 	if f.risk == reflected {
 		w.watch(f.pos, whatIsReflected, byReflection)
 	}

@@ -33,7 +33,7 @@ type walker struct {
 }
 
 func (w walker) typeOf(e ast.Expr) types.Type {
-	return cmp.Or(w.info.TypeOf(e), types.Type(types.Typ[types.Invalid]))
+	return cmp.Or[types.Type](w.info.TypeOf(e), types.Typ[types.Invalid])
 }
 
 func (w walker) objectOf(e ast.Expr) types.Object { return gotype.ObjectOf(w.info, e) }
@@ -104,7 +104,7 @@ func (w walker) follow(c inspector.Cursor) {
 		}
 	case *ast.SelectorExpr:
 		if t := w.typeOf(n.X); n.Sel.Name == "MarshalJSON" && gotype.IsDriverID(gotype.Deref(t)) {
-			w.toDriver(n.X)
+			w.cross(n.X, nil)
 		}
 	case *ast.StructType:
 		for _, field := range n.Fields.List {
@@ -137,7 +137,7 @@ func (w walker) pass(e ast.Expr, to types.Type) {
 	case !gotype.IsInterface(to):
 		w.tieAssignable(from, to, e.Pos())
 	case needsDriverMethod(from, to):
-		w.toDriver(e)
+		w.cross(e, nil)
 	default:
 		w.tieAssignable(from, to, e.Pos())
 		w.box(e)
@@ -151,10 +151,7 @@ func (w walker) passAsIs(from, to types.Type, pos token.Pos) {
 	}
 }
 
-// toDriver records that e, an ID or a pointer to one, is wanted as the driver's type.
-func (w walker) toDriver(e ast.Expr) { w.cross(e, nil) }
-
-// cross records that e, an ID or a pointer to one, is wanted with the type of a site.
+// cross records that e, an ID or a pointer to one, is wanted with a site's type: for nil, the driver's.
 func (w walker) cross(e ast.Expr, to *site) {
 	from, pos := w.siteOf(gotype.Deref(w.typeOf(e))), e.Pos()
 	lit, _ := e.(*ast.CompositeLit)

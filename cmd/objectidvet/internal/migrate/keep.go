@@ -167,12 +167,41 @@ func (w walker) watchText(c inspector.Cursor, lit *ast.BasicLit) {
 	isSought := user == "strings" || user == "regexp" || strings.HasSuffix(w.file.path, "_test.go")
 	switch {
 	case role(c) == edge.ImportSpec_Path:
+	case w.namesField(c) && !w.isIgnored(lit.Pos()):
+		w.keepFields(text[strings.LastIndex(text, ".")+1:], lit.Pos())
 	case typeName.MatchString(text) && w.file.imports("reflect"):
 		w.watch(lit.Pos(), everyStruct, byReflection)
 	case typeName.MatchString(text) && strings.Contains(text, "["):
 		w.watch(lit.Pos(), lostLists, byElements)
 	case slices.ContainsFunc(driverErrors, isWhole), isTelling && isSought && slices.ContainsFunc(driverErrors, isPart):
 		w.keepParsers(lit.Pos())
+	}
+}
+
+// namesField reports whether the text at c names a field that Gomega may match with an ID:
+//
+//	HaveField("Order.Owner", id)
+//	gstruct.Fields{"Owner": PointTo(Equal(id))}
+func (w walker) namesField(c inspector.Cursor) bool {
+	lit, _ := c.Parent().Parent().Node().(*ast.CompositeLit)
+	isName := lit != nil && gotype.IsNamed(w.typeOf(lit), check.Gomega+"/gstruct", "Fields") ||
+		gotype.IsObject(gotype.Callee(w.info, c.Parent().Node()), check.Gomega, "HaveField")
+	return isName && slices.ContainsFunc(slices.Collect(ast.Preorder(c.Parent().Node())), func(n ast.Node) bool {
+		e, _ := n.(ast.Expr)
+		_, isVar := w.objectOf(e).(*types.Var)
+		return gotype.IsDriverID(gotype.Deref(w.typeOf(e))) || isVar && gotype.IsInterface(w.typeOf(e))
+	})
+}
+
+// keepFields keeps the fields that have the name, in all that a matcher may be given.
+func (m *migration) keepFields(name string, pos token.Pos) {
+	for _, v := range m.lost {
+		mayHold(v.typ, func(t types.Type) bool {
+			if field, _, _ := types.LookupFieldOrMethod(t, true, nil, name); field != nil {
+				m.keep(field.Type(), pos, byReflection)
+			}
+			return false
+		})
 	}
 }
 
@@ -195,7 +224,7 @@ func (w walker) keepParsers(pos token.Pos) {
 func (m *migration) keepMapKeys(pos token.Pos) {
 	m.reasons[pos] = byKeys
 	for _, t := range m.typesOf((*ast.MapType)(nil)) {
-		m.boxType(t.(*types.Map).Key(), tested, pos)
+		m.meet(meeting{typ: t.(*types.Map).Key(), fate: fate{risk: tested, pos: pos}})
 	}
 }
 

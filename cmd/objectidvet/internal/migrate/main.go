@@ -177,10 +177,10 @@ func (m *migration) decide() {
 	for _, u := range m.units {
 		m.tieInstances(u)
 	}
+	m.followBoxes()
 	for w, c := range m.nodes() {
 		w.findWatchers(c)
 	}
-	m.followBoxes()
 	m.tieImplementations()
 	m.keepWatched()
 	m.keepAssertions()

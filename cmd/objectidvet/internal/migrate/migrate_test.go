@@ -313,6 +313,29 @@ func Test(t *testing.T) {
 	require.Contains(t, p.files()["quiet/quiet_test.go"], "objectid.Parse(")
 }
 
+func TestAFieldThatGomegaMatchesByNameIsKept(t *testing.T) {
+	p := newProject(t, "small")
+	p.put("gomega/go.mod", "module github.com/onsi/gomega\ngo 1.24\n")
+	p.put("gomega/gomega.go", "package gomega\nfunc HaveField(string, any) any { return nil }\nfunc Match(_, _ any) {}\n")
+	p.goRun("mod", "edit", "-require=github.com/onsi/gomega@v1.0.0", "-replace=github.com/onsi/gomega=./gomega")
+	p.put("match/match.go", `package match
+
+import (
+	"github.com/onsi/gomega"
+	"go.mongodb.org/mongo-driver/v2/bson"
+)
+
+type Order struct {
+	ID    bson.ObjectID
+	Owner bson.ObjectID
+}
+
+func match(o Order, id bson.ObjectID) { gomega.Match(o, gomega.HaveField("Owner", id)) }
+`)
+	p.migrate(0, "./match")
+	require.Contains(t, p.files()["match/match.go"], "ID    objectid.ID\n\tOwner bson.ObjectID")
+}
+
 func TestSwagIsToldThatAnIDIsAString(t *testing.T) {
 	t.Parallel()
 	for before, want := range map[string]string{"": "replace objectid.ID string\n", "skip a.B": "skip a.B\nreplace objectid.ID string\n"} {

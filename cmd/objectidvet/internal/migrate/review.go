@@ -80,11 +80,7 @@ func (w walker) reviewText(c inspector.Cursor) {
 
 // listKept notes each cause for which declarations keep the driver's type, once.
 func (m *migration) listKept() {
-	type group struct {
-		at    token.Pos
-		count int
-	}
-	groups := map[string]*group{}
+	places := map[string][]token.Pos{} // by reason
 	for _, s := range slices.SortedFunc(maps.Values(m.sites), func(a, b *site) int { return int(a.ident.Pos() - b.ident.Pos()) }) {
 		cause := s.leader().pinned
 		if !cause.IsValid() || s.value != nil || slices.Contains(m.errorTests, cause) {
@@ -99,13 +95,10 @@ func (m *migration) listKept() {
 		if f := m.fileAt(cause); m.reasons[cause] == "" || !f.editable {
 			at = s.expr.Pos()
 		}
-		if groups[why] == nil {
-			groups[why] = &group{at: at}
-		}
-		groups[why].count++
+		places[why] = append(places[why], at)
 	}
-	for why, g := range groups {
-		m.note(g.at, "the driver's type is kept in %s, as %s", count(g.count, "place"), why)
+	for why, at := range places {
+		m.note(at[0], "the driver's type is kept in %s, as %s", count(len(at), "place"), why)
 	}
 }
 
