@@ -14,7 +14,7 @@ DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/v1hook byid
 # The second command runs what the race detector would distort or slow too much.
 test:
 	go test -race -skip TestDocSnippetsCompile ./...
-	go test -vet=off -run 'Allocat|RealSize|Fork' . ./opaque ./typed
+	go test -vet=off -run 'Allocat|RealSize|Fork' . ./mongov1 ./mongov2 ./opaque ./typed
 
 # What takes long to build. The last command also runs the MongoDB tests
 # again, on the newest drivers.

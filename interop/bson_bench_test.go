@@ -96,6 +96,12 @@ func BenchmarkListV2(b *testing.B) {
 	b.Run("without-Options", roundTripV2(bson.NewRegistry(), newTeam(objectid.New)))
 }
 
+// A short list gains the least, as it takes a few steps to get at a list's bytes.
+func BenchmarkPairV2(b *testing.B) {
+	b.Run("driver", roundTripV2(bson.NewRegistry(), team[bson.ObjectID]{[]bson.ObjectID{{1}, {2}}}))
+	b.Run("objectid", roundTripV2(mongov2.Options().Registry, team[objectid.ID]{[]objectid.ID{{1}, {2}}}))
+}
+
 func BenchmarkDocumentV1(b *testing.B) {
 	b.Run("driver", roundTripV1(newShipment(primitive.NewObjectID)))
 	b.Run("objectid", roundTripV1(newShipment(objectid.New)))

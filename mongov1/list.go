@@ -59,8 +59,8 @@ func (d *listDecoder) decodeIDs(dc bsoncodec.DecodeContext, vr bsonrw.ValueReade
 	if err != nil {
 		return err
 	}
-	if ids, ok := bsonvalue.DecodeIDs(idvalue.List(val), array); ok {
-		val.Set(reflect.ValueOf(ids))
+	if ids, ok := bsonvalue.DecodeIDs[objectid.ID](array); ok {
+		idvalue.SetList(val, ids)
 		return nil
 	}
 	// Some element is not an ObjectId. Let the driver read the same bytes again.

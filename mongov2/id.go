@@ -1,6 +1,7 @@
 package mongov2
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"sync"
@@ -76,7 +77,7 @@ func (c *wrapperCodec) DecodeValue(dc bson.DecodeContext, vr bson.ValueReader, v
 		}
 		return target.UnmarshalBSONValue(bsonvalue.ObjectID, id[:])
 	}
-	if bsonvalue.RefusedUnread(byte(typ)) && idvalue.IsOurs(target) { // a wrapper's own method may want the bytes
+	if bsonvalue.RefusedUnread(byte(typ)) && idvalue.IsOurs(reflect.Indirect(val).Type()) { // a wrapper's own method may want the bytes
 		return target.UnmarshalBSONValue(byte(typ), nil)
 	}
 	value, err := readBytes(dc, vr)
@@ -110,4 +111,18 @@ func (m marshaled) MarshalBSONValue() (byte, []byte, error) { return m.typ, m.da
 func (m *marshaled) UnmarshalBSONValue(typ byte, data []byte) error {
 	*m = marshaled{typ, data}
 	return nil
+}
+
+// reader returns a reader that stands at m.
+func (m marshaled) reader() (bson.ValueReader, error) {
+	data, err := bson.Marshal(struct{ V marshaled }{m})
+	if err != nil {
+		return nil, err
+	}
+	doc, err := bson.NewDocumentReader(bytes.NewReader(data)).ReadDocument()
+	if err != nil {
+		return nil, err
+	}
+	_, vr, err := doc.ReadElement()
+	return vr, err
 }

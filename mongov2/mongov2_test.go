@@ -157,7 +157,8 @@ func mayClaimAMegabyte(data []byte) bool {
 	return false
 }
 
-func TestAFalseLengthAllocatesLittle(t *testing.T) {
+// The driver's type refuses these unread, so ours must too.
+func TestAFalseLengthInPlaceOfAnIDAllocatesLittle(t *testing.T) {
 	r := mongov2.Options().Registry
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
@@ -167,24 +168,15 @@ func TestAFalseLengthAllocatesLittle(t *testing.T) {
 		data, err := bson.Marshal(bson.M{"v": bson.A{objectid.New()}})
 		require.NoError(t, err)
 		copy(data[4:], string(rune(typ))+"v\x00\xff\xff\xff\x0f")
-		require.Error(t, decode(r, reader(data), new(struct{ V []objectid.ID })))
 		for _, target := range []any{
-			new(struct{ V objectid.ID }), new(struct{ V *objectid.ID }), new(struct{ V objectid.Binary }), new(struct{ V typed.ID[hexKind] }),
+			new(struct{ V objectid.ID }), new(struct{ V *objectid.ID }), new(struct{ V objectid.Binary }), new(struct{ V typed.ID[codectest.Kind] }),
 		} {
 			require.ErrorIs(t, decode(r, reader(data), target), objectid.ErrInvalid)
 		}
-
-		copy(data[4:], "\x04v\x00\x14\x00\x00\x00"+string(rune(typ))+"0\x00\xff\xff\xff\x0f") // now as a list's element
-		require.ErrorIs(t, decode(r, reader(data), new(struct{ V []objectid.ID })), objectid.ErrInvalid)
-		require.ErrorIs(t, decode(r, reader(data), new(struct{ V []typed.ID[hexKind] })), objectid.ErrInvalid)
 	}
 	runtime.ReadMemStats(&after)
 	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 }
-
-type hexKind struct{}
-
-func (hexKind) IDCodec() typed.Codec { return typed.Hex }
 
 func TestALaterDecoderForUnmarshalersAppliesInLists(t *testing.T) {
 	r, calls := mongov2.Options().Registry, 0

@@ -1,9 +1,6 @@
 package bsonvalue
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "encoding/binary"
 
 const idLen = 12
 
@@ -41,42 +38,25 @@ func increment(digits []byte) []byte {
 	return append(digits, '0')
 }
 
-// DecodeIDs reads a well-formed BSON array that holds only ObjectIds. As the
-// drivers do, it ignores the keys, reuses old if it has room, and never returns
-// nil. For any other array it returns false and leaves old as it was.
-func DecodeIDs[T ~[idLen]byte](old []T, array []byte) (ids []T, ok bool) {
+// DecodeIDs reads a well-formed BSON array that holds only ObjectIds, and returns false
+// for any other. As the drivers do, it ignores the keys, and never returns nil for a list.
+func DecodeIDs[T ~[idLen]byte](array []byte) (ids []T, ok bool) {
 	if len(array) < 5 || int64(binary.LittleEndian.Uint32(array)) != int64(len(array)) || array[len(array)-1] != 0 {
 		return nil, false
 	}
 	elements := array[4 : len(array)-1]
-	count := 0
-	for at := 0; at < len(elements); count++ {
+	ids = make([]T, 0, len(elements)/(len("\x070\x00")+idLen)) // as if every key had one digit
+	for at := 0; at < len(elements); at += idLen {
 		if elements[at] != ObjectID {
 			return nil, false
 		}
-		if at = valueAt(elements, at) + idLen; at > len(elements) {
+		for at < len(elements) && elements[at] != 0 { // past the type and the key
+			at++
+		}
+		if at++; at+idLen > len(elements) {
 			return nil, false
 		}
-	}
-	if old == nil {
-		ids = make([]T, count)
-	} else {
-		ids = slices.Grow(old[:0], count)[:count]
-	}
-	at := 0
-	for i := range ids {
-		at = valueAt(elements, at)
-		ids[i] = T(elements[at:])
-		at += idLen
+		ids = append(ids, T(elements[at:]))
 	}
 	return ids, true
-}
-
-// valueAt returns the offset after the type and key of the element at start.
-func valueAt(elements []byte, start int) int {
-	at := start + 1
-	for at < len(elements) && elements[at] != 0 {
-		at++
-	}
-	return at + 1
 }

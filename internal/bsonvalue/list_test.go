@@ -1,7 +1,6 @@
 package bsonvalue
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,7 +16,7 @@ func TestListsAreTheDriversBytesAtEveryKeyLength(t *testing.T) {
 		_, want, err := bson.MarshalValue(ids)
 		require.NoError(t, err)
 		require.Equal(t, want, EncodeIDs(ids))
-		got, ok := DecodeIDs[bson.ObjectID](nil, want)
+		got, ok := DecodeIDs[bson.ObjectID](want)
 		require.True(t, ok)
 		require.Equal(t, ids, got)
 	}
@@ -28,11 +27,8 @@ func FuzzDecodeIDs(f *testing.F) {
 	f.Add([]byte{5, 0, 0, 0, 0})
 	f.Add([]byte{7, 0, 0, 0, ObjectID, '0', 0})
 	f.Fuzz(func(t *testing.T, array []byte) {
-		old := []bson.ObjectID{{9}, {9}, {9}}
-		kept := slices.Clone(old)
-		got, ok := DecodeIDs(old, array)
+		got, ok := DecodeIDs[bson.ObjectID](array)
 		if !ok {
-			require.Equal(t, kept, old)
 			return
 		}
 		var want []bson.ObjectID

@@ -8,6 +8,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/bsonvalue"
+	"github.com/objectid/objectid/typed"
 )
 
 type (
@@ -26,6 +27,12 @@ type (
 	// A failing can be neither written nor read.
 	failing struct{ objectid.ID }
 )
+
+// A Kind is one for typed IDs.
+type Kind struct{}
+
+// IDCodec implements [typed.Kind].
+func (Kind) IDCodec() typed.Codec { return typed.Hex }
 
 func (r reversed) flip() objectid.ID { slices.Reverse(r.ID[:]); return r.ID }
 
@@ -73,6 +80,8 @@ type Target struct {
 	Failing  *failing
 	Backward []reversed
 	Refusing []failing
+	Typed    []typed.ID[Kind]
+	Binaries []objectid.Binary
 	Other    []string
 	Triples  [][3]int32    // the size of an ID
 	Unset    objectid.ID   `bson:",omitempty"`
@@ -102,6 +111,7 @@ func Documents(undefined any) []any {
 		[]wrapper{{id}, {}}, []reversed{{id}}, []*objectid.ID{&id, nil}, [2]objectid.ID{id},
 		map[string]any{"k": long}, map[string]any{"k": []any{id, 7}}, []string{"a"},
 		slices.Repeat([]wrapper{{id}}, 20), slices.Repeat([]reversed{{id}}, 20), make([]asNull, 20), make([]asText, 20), make([]failing, 20), make([][3]int32, 20),
+		slices.Repeat([]typed.ID[Kind]{typed.ID[Kind](id)}, 20), slices.Repeat([]objectid.Binary{{ID: id}}, 20), make([][12]byte, 20),
 	}
 	for _, element := range []any{nil, undefined, id.Hex(), "hello-world!", 7, []any{id}} {
 		values = append(values, []any{element}, []any{id, element, id})
@@ -112,7 +122,7 @@ func Documents(undefined any) []any {
 	}
 	for _, key := range []string{
 		"value", "pointer", "list", "named", "pointers", "array", "map", "wrapper", "wrapperp", "wrappers", "reversed", "failing",
-		"backward", "refusing", "other", "triples",
+		"backward", "refusing", "other", "triples", "typed", "binaries",
 	} {
 		for _, v := range values {
 			docs = append(docs, map[string]any{key: v})

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/typed"
 )
 
 // FuzzAgainst checks that, whatever the bytes, reading them into our types panics only
@@ -35,7 +36,7 @@ func FuzzAgainst[Driver ~[12]byte](f *testing.F, unmarshal func(data []byte, tar
 		var ourList struct{ V []objectid.ID }
 		for theirTarget, ourTargets := range map[any][]any{
 			&theirs:    {&ours, new(struct{ V *objectid.ID }), new(struct{ V wrapper })},
-			&theirList: {&ourList, new(struct{ V []wrapper })},
+			&theirList: {&ourList, new(struct{ V []wrapper }), new(struct{ V []typed.ID[Kind] })},
 		} {
 			theirOK, theirPanic := read(theirTarget)
 			for i, target := range ourTargets {

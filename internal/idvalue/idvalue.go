@@ -6,15 +6,13 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"unsafe"
 
 	"github.com/objectid/objectid"
 )
 
-// The types that the codecs are for.
-var (
-	Type     = reflect.TypeFor[objectid.ID]()
-	listType = reflect.TypeFor[[]objectid.ID]()
-)
+// Type is the type that the codecs are for.
+var Type = reflect.TypeFor[objectid.ID]()
 
 // Get returns the ID in val, whose type must be Type.
 func Get(val reflect.Value) objectid.ID {
@@ -32,19 +30,26 @@ func IsList(val reflect.Value) bool {
 	return val.Kind() == reflect.Slice && val.Type().Elem() == Type
 }
 
-// MayBeList reports whether val is a slice whose elements are the size of an ID.
+// MayBeList reports whether val is a slice whose elements are laid out as an ID is:
+// 12 bytes that need no alignment, and so hold no pointer.
 func MayBeList(val reflect.Value) bool {
-	return val.Kind() == reflect.Slice && val.Type().Elem().Size() == Type.Size()
+	return val.Kind() == reflect.Slice && val.Type().Elem().Size() == Type.Size() && val.Type().Elem().Align() == 1
 }
 
-// List returns the IDs in val, for which IsList must be true.
+// List returns the elements of val as IDs, without copying. MayBeList must be true of val.
 func List(val reflect.Value) []objectid.ID {
-	if val.Type() != listType {
-		val = val.Convert(listType)
-	} else if val.CanAddr() {
-		return *val.Addr().Interface().(*[]objectid.ID)
+	return unsafe.Slice((*objectid.ID)(val.UnsafePointer()), val.Len())
+}
+
+// SetList gives val the elements ids, which must not be nil. MayBeList must be true of val.
+// As the drivers do, it uses the room that val has.
+func SetList(val reflect.Value, ids []objectid.ID) {
+	if val.IsNil() || val.Cap() < len(ids) {
+		val.Set(reflect.SliceAt(val.Type().Elem(), unsafe.Pointer(unsafe.SliceData(ids)), len(ids)))
+		return
 	}
-	return val.Interface().([]objectid.ID)
+	val.SetLen(len(ids))
+	copy(List(val), ids)
 }
 
 // An ID has the methods by which the drivers store an objectid.ID. So has a type
@@ -60,11 +65,10 @@ type Target interface {
 	UnmarshalBSONValue(typ byte, data []byte) error
 }
 
-// IsOurs reports whether target points to an ID, a Binary or a typed ID, and not to a
-// user's type that wraps one.
-func IsOurs(target Target) bool {
-	t := reflect.TypeOf(target)
-	return t.Kind() == reflect.Pointer && strings.TrimSuffix(t.Elem().PkgPath(), "/typed") == Type.PkgPath()
+// IsOurs reports whether t is an ID, a Binary or a typed ID, whose methods store its bytes
+// as they are. Those of a user's type that wraps one need not.
+func IsOurs(t reflect.Type) bool {
+	return t.Size() == Type.Size() && strings.TrimSuffix(t.PkgPath(), "/typed") == Type.PkgPath()
 }
 
 // Methods returns val, or its address, as an I. It returns false unless val is

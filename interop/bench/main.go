@@ -36,6 +36,7 @@ type group struct {
 
 var groups = []group{
 	{"A document with three IDs, driver v2", "DocumentV2$", ours, "", 10, 1},
+	{"A list of two IDs, driver v2", "PairV2$", ours, "", 10, 1},
 	{"A list of 1,000 IDs, driver v2", "ListV2$", ours, "", 10, 1},
 	{"A document with three IDs, driver v1", "DocumentV1$", ours, "", 10, 1},
 	{"A list of 1,000 IDs, driver v1", "ListV1$", ours, "", 10, 1},
