@@ -167,7 +167,7 @@ func (l *Lease) acquire(ctx context.Context) error {
 				settled = l.holder.rival.Revision
 			}
 		case errors.Is(err, ErrNoSlots), errors.Is(err, ErrClockSkew), errors.Is(err, ErrBadRecord),
-			errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrInvalid):
+			errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrInvalid), errors.Is(err, errors.ErrUnsupported):
 			return err
 		case ctx.Err() == nil:
 			if failures++; !hasDeadline && time.Since(healthy) >= defaultPatience {

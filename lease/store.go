@@ -22,8 +22,8 @@ var (
 // date, but must never be a write that can still be undone.
 //
 // An error for a refused login or a missing right should match [io/fs.ErrPermission],
-// and one for a name that the store cannot have [io/fs.ErrInvalid], so that [Acquire]
-// does not retry it.
+// one for a name that the store cannot have [io/fs.ErrInvalid], and one for a server that
+// lacks a feature [errors.ErrUnsupported], so that [Acquire] does not retry it.
 type Store interface {
 	// Now returns the time by the store's clock.
 	Now(ctx context.Context) (time.Time, error)

@@ -194,7 +194,7 @@ func (j *job) named(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("job %q: %w", j.Name, err)
+	return fmt.Errorf("job %q: %w", j.Name, durable.Unsupported(err))
 }
 
 // run does the job, and releases it however that ends.

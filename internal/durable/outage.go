@@ -2,6 +2,7 @@ package durable
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -61,4 +62,15 @@ func HasCode(err error, codes ...int) bool {
 func HasLabel(err error, labels ...string) bool {
 	var labeled mongo.LabeledError
 	return errors.As(err, &labeled) && slices.ContainsFunc(labels, labeled.HasErrorLabel)
+}
+
+// Unsupported names the setting behind a server's refusal of majority reads, and makes
+// that error match [errors.ErrUnsupported]. It returns any other as it is.
+func Unsupported(err error) error {
+	const readConcernMajorityNotEnabled = 148
+	if !HasCode(err, readConcernMajorityNotEnabled) {
+		return err
+	}
+	return fmt.Errorf("%w: the server runs with enableMajorityReadConcern=false, and these records need majority reads: %w",
+		errors.ErrUnsupported, err)
 }

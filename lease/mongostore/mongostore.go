@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"strings"
+	"regexp"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -89,15 +89,17 @@ func checkExact(raw bson.Raw, r lease.Record) error {
 	return err
 }
 
-// markRefusal makes the server's refusal of a login or an action match fs.ErrPermission.
+// refusals matches a login that failed, for which the driver has no stable type. The last two
+// texts are Atlas's, which gives one code to errors of many kinds.
+var refusals = regexp.MustCompile(`\(AuthenticationFailed\)|bad auth|user is not allowed to do action`)
+
+// markRefusal marks the errors that trying again would not mend.
 func markRefusal(err error) error {
 	const unauthorized = 13
-	// The driver has no stable type for a login that failed. The second text is Atlas's.
-	if err != nil && (durable.HasCode(err, unauthorized) ||
-		strings.Contains(err.Error(), "(AuthenticationFailed)") || strings.Contains(err.Error(), "bad auth")) {
+	if err != nil && (durable.HasCode(err, unauthorized) || refusals.MatchString(err.Error())) {
 		return fmt.Errorf("%w: %w", fs.ErrPermission, err)
 	}
-	return err
+	return durable.Unsupported(err)
 }
 
 // Now returns the time on the primary, or on the mongos.
@@ -138,7 +140,7 @@ func (s *Store) List(ctx context.Context) ([]lease.Record, error) {
 		}
 	}
 	if err := cursor.Err(); err != nil {
-		return nil, err
+		return nil, markRefusal(err)
 	}
 	return list.Result()
 }
