@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,20 +64,34 @@ func badField(s string) string {
 	return ""
 }
 
-// on returns the documents of coll that match f, once the server has accepted it.
-func (f *filterFlag) on(ctx context.Context, coll *mongo.Collection) (idindex.Index, error) {
+// on returns the documents of coll that match f, once the server has accepted it. It warns
+// if there are none in r.
+func (f *filterFlag) on(cmd *cobra.Command, coll *mongo.Collection, r objectid.Range) (idindex.Index, error) {
 	if f.doc == nil {
 		return idindex.Index{Coll: coll}, nil
 	}
+	f.warnOfOpaqueIDs(cmd)
 	index := idindex.Index{Coll: coll, Filter: f.doc}
-	_, err := index.Count(ctx, objectid.Range{})
+	_, found, err := index.Batch(cmd.Context(), r, 1)
 	if refusal := (mongo.CommandError{}); errors.As(err, &refusal) && refusal.Code != 0 {
 		// The filter is at fault if the same query works without it.
-		if _, err := (idindex.Index{Coll: coll}).Count(ctx, objectid.Range{}); err == nil {
+		if _, _, err := (idindex.Index{Coll: coll}).Batch(cmd.Context(), r, 1); err == nil {
 			return index, usagef("--filter: %s", escapeUnprintable(refusal.Message))
 		}
 	}
+	if err == nil && !found {
+		warn(cmd, `no document in the range matches --filter; if it has an ObjectId, write that as {"$oid": "…"}`)
+	}
 	return index, err
+}
+
+// warnOfOpaqueIDs gives the stored form of each string in f that the keys open.
+func (f *filterFlag) warnOfOpaqueIDs(cmd *cobra.Command) {
+	for text := range strings.SplitSeq(f.text, `"`) {
+		if id, err := openOpaque(text); err == nil {
+			warn(cmd, `--filter has the text %q, which matches no ObjectId; for that ID, write {"$oid": "%v"}`, text, id)
+		}
+	}
 }
 
 // and returns the filter for what matches both inRange and f, in inRange's format.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/invalid"
+	"github.com/objectid/objectid/opaque"
 	"github.com/objectid/objectid/cmd/objectid/internal/textscan"
 	"github.com/objectid/objectid/snowflake"
 )
@@ -40,6 +42,11 @@ func (d describer) describe(text string) (fmt.Stringer, error) {
 	bare := unquote(text)
 	if m := opaquePattern.FindStringSubmatch(bare); m != nil {
 		return d.describeOpaque(bare, m[1])
+	}
+	if m := nearlyOpaque.FindStringSubmatch(bare); m != nil {
+		codec, _ := opaque.New(strings.ToLower(m[1]), make([]byte, 32)) // Any key will do to say what is wrong.
+		_, err = codec.Decode(bare)
+		return nil, fmt.Errorf("%s: %w", invalid.Quote(bare), err)
 	}
 	if u, ok := parseUUID(bare); ok {
 		return d.describeUUID(u), nil

@@ -22,6 +22,9 @@ var (
 
 	// prefixPattern gives the prefix of text that begins as an opaque ID does, in any case.
 	prefixPattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9]{0,15})_`)
+
+	// nearlyOpaque also asks for most of the rest, as in an ID that was cut short or ends a sentence.
+	nearlyOpaque = regexp.MustCompile(prefixPattern.String() + `[0-9A-Za-z]{16}`)
 )
 
 func opaqueCommand() *cobra.Command {

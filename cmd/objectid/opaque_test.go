@@ -60,3 +60,29 @@ func TestAScanOpensOpaqueIDsOrCountsThem(t *testing.T) {
 	}
 	require.NotContains(t, command("", "inspect", "usr"+shownOrder[3:]).stderr, "--scan")
 }
+
+func TestInspectSaysWhatIsWrongWithAnOpaqueID(t *testing.T) {
+	for _, keys := range []string{"", testKey} {
+		t.Setenv(keysEnv, keys)
+		for text, cause := range map[string]string{
+			shownOrder + ".":            "after the prefix it has 23 characters, want 22",
+			shownOrder[:25]:             "after the prefix it has 21 characters, want 22",
+			shownOrder[:25] + ".":       "not a letter or digit",
+			strings.ToUpper(shownOrder): "lower case",
+		} {
+			requireRefused(t, 1, cause, "inspect", text)
+		}
+	}
+}
+
+func TestAFilterThatCannotMatchIsWarnedOf(t *testing.T) {
+	t.Setenv(keysEnv, testKey)
+	coll := collectionWith(t, "2024-03-01T12:00:30Z")
+	for _, name := range []string{"timeline --day 2024-03-01", "split --skip-other-ids -n 2"} {
+		r := on(t, coll, name+` --filter {"order":{"$ne":"`+shownOrder+`"}}`)
+		require.Zero(t, r.status)
+		require.Contains(t, r.stderr, `write {"$oid": "`+rawOrder+`"}`)
+		require.NotContains(t, r.stderr, "no document in the range")
+		require.Contains(t, on(t, coll, name+` --filter {"order":"x"}`).stderr, "no document in the range matches --filter")
+	}
+}

@@ -52,7 +52,7 @@ It only reads. ` + indexHelp + "\n\n" + timeHelp,
 		}
 		ctx := cmd.Context()
 		return server.withCollection(ctx, func(coll *mongo.Collection) error {
-			index, err := filter.on(ctx, coll)
+			index, err := filter.on(cmd, coll, r)
 			if err == nil && !*skipOthers {
 				err = idindex.CheckTypes(ctx, coll)
 			}

@@ -46,7 +46,7 @@ It only reads, with one count per period, for up to 10,000 periods.
 		}
 		ctx := cmd.Context()
 		return server.withCollection(ctx, func(coll *mongo.Collection) error {
-			index, err := filter.on(ctx, coll)
+			index, err := filter.on(cmd, coll, r)
 			if err != nil {
 				return err
 			}
