@@ -103,6 +103,8 @@ func testStoreRestart(t *testing.T, b Backend) {
 	a.rises(a.Generator.New())
 	long.Until(nil)
 
+	// ZooKeeper 3.8.0 neither answers nor closes a connection that it accepts just as it
+	// starts, so a client that does not limit its handshake fails here now and then.
 	require.NoError(t, server.Start(t.Context()))
 	a.Until(nil)
 	c := ledger.Join("c", Acquire(t, store, lease.WithSlots(3)), time.Now)

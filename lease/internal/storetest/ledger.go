@@ -1,8 +1,8 @@
 package storetest
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"testing"
 	"time"
@@ -82,20 +82,25 @@ func (l *Ledger) Join(name string, holder *lease.Lease, now func() time.Time) *M
 	return &Member{Ledger: l, name: name, lease: holder, Generator: g}
 }
 
-// Until makes IDs until Next's error is want.
+// Until makes IDs until Next's error is want, and fails the test after Patience.
 func (m *Member) Until(want error) {
 	m.t.Helper()
-	Eventually(m.t, fmt.Sprintf("%s's Next gives %v", m.name, want), func() bool {
+	ctx, cancel := context.WithTimeout(m.t.Context(), Patience)
+	defer cancel()
+	for ; ; time.Sleep(20 * time.Millisecond) {
 		m.Sweep(m.name, m.lease)
-		id, err := m.Generator.Next(m.t.Context())
+		id, err := m.Generator.Next(ctx)
+		require.NoError(m.t, ctx.Err(), "%s's Next gives %v, want %v; its last renewal gave %v", m.name, err, want, m.lease.Err())
 		if err == nil {
 			m.Use(m.name, id.Machine(), id.Timestamp())
 			m.rises(id)
 		} else {
 			require.ErrorIs(m.t, err, objectid.ErrNoLease)
 		}
-		return errors.Is(err, want)
-	})
+		if errors.Is(err, want) {
+			return
+		}
+	}
 }
 
 func (m *Member) rises(id objectid.ID) {
