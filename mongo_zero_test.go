@@ -13,6 +13,7 @@ import (
 	options1 "go.mongodb.org/mongo-driver/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
@@ -138,4 +139,23 @@ func TestOurPackagesWorkOnAStrictClient(t *testing.T) {
 	tickets, err := segment.New(db.Collection("counters"), "tickets")
 	require.NoError(t, err)
 	require.NoError(t, errors.Join(errOf(tickets.Next(ctx)), tickets.Close()))
+}
+
+func TestRefuseZeroDoesNotSeeANilOrOmittedID(t *testing.T) {
+	coll := servertest.Database(t, mongov2.StrictOptions()).Collection("c")
+	for range 2 {
+		_, err := coll.ReplaceOne(t.Context(), bson.M{"_id": (*objectid.ID)(nil)}, bson.M{}, options.Replace().SetUpsert(true))
+		require.NoError(t, err)
+	}
+	n, err := coll.CountDocuments(t.Context(), bson.M{"_id": nil})
+	require.NoError(t, err)
+	require.EqualValues(t, 1, n)
+
+	var doc struct {
+		ID objectid.ID `bson:"_id,omitempty"`
+	}
+	result, err := coll.InsertOne(t.Context(), &doc)
+	require.NoError(t, err)
+	require.NotZero(t, objectid.MustFrom(result.InsertedID))
+	require.Zero(t, doc.ID)
 }

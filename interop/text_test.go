@@ -8,10 +8,12 @@ import (
 	"testing"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/go-viper/mapstructure/v2"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/typed"
 )
 
 func TestGqlgen(t *testing.T) {
@@ -58,4 +60,25 @@ func TestYAMLKeepsIDsThatLookLikeNumbers(t *testing.T) {
 		}
 	}
 	require.ErrorIs(t, yaml.Unmarshal([]byte("id: hello-world!"), new(doc)), objectid.ErrInvalid)
+}
+
+func TestMapstructureReadsTextWithItsHook(t *testing.T) {
+	type settings struct {
+		Owner   objectid.ID
+		Admins  []objectid.ID
+		Invoice *typed.ID[invoice]
+	}
+	id, bill := objectid.New(), typed.New[invoice]()
+	input := map[string]any{"owner": id.String(), "admins": []any{id.String()}, "invoice": bill.String()}
+	var config settings
+	require.Error(t, mapstructure.Decode(input, &config))
+
+	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
+		DecodeHook: mapstructure.TextUnmarshallerHookFunc(),
+		Result:     &config,
+	})
+	require.NoError(t, err)
+	require.NoError(t, decoder.Decode(input))
+	require.Equal(t, settings{id, []objectid.ID{id}, &bill}, config)
+	require.ErrorIs(t, decoder.Decode(map[string]any{"owner": "hello-world!"}), objectid.ErrInvalid)
 }
