@@ -1,41 +1,31 @@
 package bsonvalue
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strconv"
+)
 
 const idLen = 12
 
 // EncodeIDs returns the BSON array of ids.
 func EncodeIDs[T ~[idLen]byte](ids []T) []byte {
-	keyLen := 1
-	for n := len(ids); n >= 10; n /= 10 {
-		keyLen++
-	}
-	array := make([]byte, 4, 4+len(ids)*(1+keyLen+1+idLen)+1)
-	key := append(make([]byte, 0, 20), '0')
-	for i := range ids {
-		array = append(append(append(array, ObjectID), key...), 0)
-		n := len(array)
-		array = array[:n+idLen]
-		*(*[idLen]byte)(array[n:]) = ids[i]
-		key = increment(key)
-	}
-	array = append(array, 0)
-	binary.LittleEndian.PutUint32(array, uint32(len(array)))
-	return array
-}
-
-// increment adds one to a decimal number in place, which is faster than
-// formatting each index anew.
-func increment(digits []byte) []byte {
-	for i := len(digits) - 1; i >= 0; i-- {
-		if digits[i] != '9' {
-			digits[i]++
-			return digits
+	array := make([]byte, 4+len(ids)*(1+len(strconv.Itoa(len(ids)))+1+idLen)+1)
+	at := 4
+	// Formatting each key, or copying it by its length, would take most of the time. So only
+	// every tenth is formatted, and it is copied with padding, which the ID then overwrites.
+	var head [idLen]byte // the type, the key and a NUL
+	for i, keyLen := 0, 0; i < len(ids); i++ {
+		if i%10 == 0 {
+			keyLen = len(strconv.AppendInt(append(head[:0], ObjectID), int64(i), 10)) - 1
 		}
-		digits[i] = '0'
+		*(*[idLen]byte)(array[at:]) = head
+		array[at+keyLen] += byte(i % 10)
+		at += 1 + keyLen + 1
+		*(*[idLen]byte)(array[at:]) = ids[i]
+		at += idLen
 	}
-	digits[0] = '1'
-	return append(digits, '0')
+	binary.LittleEndian.PutUint32(array, uint32(at+1))
+	return array[:at+1]
 }
 
 // DecodeIDs reads a well-formed BSON array that holds only ObjectIds, and returns false
