@@ -9,7 +9,8 @@ const idLen = 12
 
 // EncodeIDs returns the BSON array of ids.
 func EncodeIDs[T ~[idLen]byte](ids []T) []byte {
-	array := make([]byte, 4+len(ids)*(1+len(strconv.Itoa(len(ids)))+1+idLen)+1)
+	longest := len(strconv.AppendInt(make([]byte, 0, idLen), int64(len(ids)), 10))
+	array := make([]byte, 4+len(ids)*(1+longest+1+idLen)+1)
 	at := 4
 	// Formatting each key, or copying it by its length, would take most of the time. So only
 	// every tenth is formatted, and it is copied with padding, which the ID then overwrites.
