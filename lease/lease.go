@@ -21,7 +21,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/objectid/objectid/internal/backoff"
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/internal/trait"
@@ -173,7 +172,7 @@ func (l *Lease) acquire(ctx context.Context) error {
 			if failures++; !hasDeadline && time.Since(healthy) >= defaultPatience {
 				return err
 			}
-			wait = backoff.After(failures, time.Second)
+			wait = clock.Backoff(failures, time.Second)
 		}
 		if ctxErr := clock.Sleep(ctx, wait); ctxErr != nil {
 			if taken != nil {
@@ -200,7 +199,7 @@ func (l *Lease) keepRenewing(ctx context.Context) {
 			limit = ttl / 60 // the store may be back for only the last of the window
 		}
 		failures++
-		wait = backoff.After(failures, min(limit, 5*time.Second))
+		wait = clock.Backoff(failures, min(limit, 5*time.Second))
 	}
 }
 

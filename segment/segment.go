@@ -16,7 +16,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/objectid/objectid/internal/backoff"
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/group"
@@ -164,7 +163,7 @@ func (s *Sequence) startFetch() {
 	s.fetchers.Go(func() {
 		defer close(f.done)
 		for failures := 1; !s.attempt(f, size); failures++ {
-			_ = clock.Sleep(s.ctx, backoff.After(failures, 2*time.Second)) // the next attempt sees Close
+			_ = clock.Sleep(s.ctx, clock.Backoff(failures, 2*time.Second)) // the next attempt sees Close
 		}
 	})
 }

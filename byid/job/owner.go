@@ -12,7 +12,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/objectid/objectid/internal/backoff"
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
 )
@@ -81,7 +80,7 @@ func (j *job) take(ctx context.Context) (t *term, err error) {
 		if t != nil || err != nil || !h.exists {
 			return t, err
 		}
-		if err := clock.Sleep(ctx, backoff.Jitter(lookGap)); err != nil {
+		if err := clock.Sleep(ctx, clock.Jitter(lookGap)); err != nil {
 			return nil, err
 		}
 	}

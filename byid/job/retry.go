@@ -9,7 +9,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
-	"github.com/objectid/objectid/internal/backoff"
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
 )
@@ -61,7 +60,7 @@ func retry(ctx context.Context, passes func(error) bool, f func() error) error {
 		case durable.HasCode(err, writeConflict):
 			longest /= 10 // it takes many tries to fit between the writes to a busy document
 		}
-		if ended := clock.Sleep(ctx, backoff.After(failures, longest)); ended != nil {
+		if ended := clock.Sleep(ctx, clock.Backoff(failures, longest)); ended != nil {
 			return fmt.Errorf("%w, after: %w", ended, err)
 		}
 	}
