@@ -29,3 +29,20 @@ func Digest(v bson.RawValue) string {
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(append([]byte{byte(v.Type)}, v.Value...)))
 }
+
+// CheckExact refuses a record that was decoded from raw, if a field of it is missing or null
+// there, or was read only by converting it, such as 1 to true. A write that has the record as
+// its filter would never match.
+func CheckExact(raw bson.Raw, record any) error {
+	again, err := bson.Marshal(record)
+	if err != nil {
+		return err
+	}
+	fields, err := bson.Raw(again).Elements()
+	for _, field := range fields {
+		if want, got := field.Value(), raw.Lookup(field.Key()); !got.Equal(want) && Digest(got) != Digest(want) {
+			return fmt.Errorf("%s is not a valid %v", field.Key(), want.Type)
+		}
+	}
+	return err
+}

@@ -179,21 +179,13 @@ func parseDone(texts []string) ([]objectid.Range, error) {
 	return done, nil
 }
 
-// decodeExactly refuses a field that is missing or null, or that the driver could
-// read only by converting it, such as 1 to true.
 func decodeExactly[T Claim | Checkpoint](raw bson.Raw, record *T) error {
-	if err := bson.Unmarshal(raw, record); err != nil {
+	err := bson.Unmarshal(raw, record)
+	if err == nil {
+		err = CheckExact(raw, record)
+	}
+	if err != nil {
 		return fmt.Errorf("is damaged: %w", err)
 	}
-	again, err := bson.Marshal(record)
-	if err != nil {
-		return err
-	}
-	fields, err := bson.Raw(again).Elements()
-	for _, field := range fields {
-		if Digest(field.Value()) != Digest(raw.Lookup(field.Key())) {
-			return fmt.Errorf("is damaged: %s is not a valid %v", field.Key(), field.Value().Type)
-		}
-	}
-	return err
+	return nil
 }

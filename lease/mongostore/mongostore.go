@@ -53,7 +53,9 @@ func (s *Store) decode(raw bson.Raw) (lease.Record, error) {
 	_ = raw.Lookup("rev").Unmarshal(&revision) // Decode refuses 0
 	r, err := record.Decode(raw, bson.Unmarshal, uint32(slot), revision)
 	if err == nil {
-		err = checkExact(raw, r)
+		if err = durable.CheckExact(raw, encode(r)); err != nil {
+			err = fmt.Errorf("corrupt: %w", err)
+		}
 	}
 	if err != nil {
 		return lease.Record{}, record.Bad(name(fmt.Sprintf("slot %d", slot)), err)
@@ -72,22 +74,6 @@ func describe(id bson.RawValue) string {
 	return "of type " + id.Type.String()
 }
 
-// checkExact refuses a record that the driver read only by converting a field, such
-// as 1 to true. The filter of CompareAndSwap would never match it.
-func checkExact(raw bson.Raw, r lease.Record) error {
-	encoded, err := bson.Marshal(encode(r))
-	if err != nil {
-		return err
-	}
-	fields, err := bson.Raw(encoded).Elements()
-	for _, field := range fields {
-		want, got := field.Value(), raw.Lookup(field.Key())
-		if n, ok := got.AsInt64OK(); !got.Equal(want) && (!ok || !want.IsNumber() || n != want.AsInt64()) {
-			return fmt.Errorf("corrupt: %s is not a valid %v", field.Key(), want.Type)
-		}
-	}
-	return err
-}
 
 // refusals matches a login that failed, for which the driver has no stable type. The last two
 // texts are Atlas's, which gives one code to errors of many kinds.
