@@ -1,9 +1,11 @@
 package typed
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/objectid/objectid"
@@ -82,27 +84,7 @@ func (id *ID[K]) UnmarshalText(text []byte) error {
 	if err != nil {
 		return err
 	}
-	return id.decode(codec, text)
-}
-
-// decode is UnmarshalParam for bytes, given K's codec.
-func (id *ID[K]) decode(codec Codec, text []byte) (err error) {
-	var raw objectid.ID
-	switch c, direct := codec.(*opaque.Codec); {
-	case len(text) == 0:
-	case direct: // a call through the interface would move the string to the heap
-		raw, err = c.Decode(string(text))
-	default:
-		raw, err = codec.Decode(string(text))
-	}
-	if err == nil {
-		*id = ID[K](raw)
-	}
-	return err
-}
-
-func tooLong(text []byte) error {
-	return fmt.Errorf("%w: it has %d bytes, and the limit is %d", objectid.ErrInvalid, len(text), invalid.MaxLen)
+	return decode((*objectid.ID)(id), codec, text)
 }
 
 // UnmarshalParam lets gin bind a query, URI or form parameter. It reads what
@@ -112,14 +94,27 @@ func (id *ID[K]) UnmarshalParam(param string) error {
 	if err != nil {
 		return err
 	}
+	return decode((*objectid.ID)(id), codec, param)
+}
+
+// decode is the one way from text to an ID. It leaves id as it is on an error.
+func decode[T string | []byte](id *objectid.ID, codec Codec, text T) (err error) {
 	var raw objectid.ID
-	if param != "" {
-		if raw, err = codec.Decode(param); err != nil {
-			return err
-		}
+	switch c, direct := codec.(*opaque.Codec); {
+	case len(text) == 0:
+	case direct: // a call through the interface would move the string to the heap
+		raw, err = c.Decode(string(text))
+	default:
+		raw, err = codec.Decode(string(text))
 	}
-	*id = ID[K](raw)
-	return nil
+	if err == nil {
+		*id = raw
+	}
+	return err
+}
+
+func tooLong(text []byte) error {
+	return fmt.Errorf("%w: it has %d bytes, and the limit is %d", objectid.ErrInvalid, len(text), invalid.MaxLen)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It reads a string as
@@ -137,14 +132,8 @@ func (id *ID[K]) UnmarshalJSON(data []byte) error {
 	case len(data) > invalid.MaxLen:
 		return tooLong(data)
 	}
-	if n := len(data); n >= 2 && data[0] == '"' && data[n-1] == '"' {
-		// What an opaque codec accepts has no escapes, so it need not be searched for them first.
-		if _, strict := codec.(*opaque.Codec); strict && id.decode(codec, data[1:n-1]) == nil {
-			return nil
-		}
-		if isPlain(data[1 : n-1]) {
-			return id.decode(codec, data[1:n-1])
-		}
+	if text, ok := plainString(data); ok {
+		return decode((*objectid.ID)(id), codec, text)
 	}
 	var text *string
 	if json.Unmarshal(data, &text) != nil {
@@ -156,14 +145,14 @@ func (id *ID[K]) UnmarshalJSON(data []byte) error {
 	return id.UnmarshalParam(*text)
 }
 
-// isPlain reports whether the inside of a JSON string has nothing in it to decode.
-func isPlain(text []byte) bool {
-	for _, c := range text {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' {
-			return false
-		}
+// plainString returns the inside of a JSON string, if there is nothing in it to decode.
+func plainString(data []byte) (text []byte, ok bool) {
+	n := len(data)
+	if n < 2 || data[0] != '"' || data[n-1] != '"' {
+		return nil, false
 	}
-	return true
+	text = data[1 : n-1]
+	return text, bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text)
 }
 
 // MarshalGQL writes id's text as a quoted string, for gqlgen. That has no way to
