@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -119,29 +118,25 @@ func newJobRow(s job.Status, loc *time.Location) jobRow {
 	return row
 }
 
+func (r jobRow) String() string {
+	owner, total, cause := "-", "-", "-"
+	if r.PID != 0 {
+		owner = cell(fmt.Sprintf("%s:%d", r.Host, r.PID))
+	}
+	if r.Total != 0 {
+		total = strconv.FormatInt(r.Total, 10)
+	}
+	if r.Error != "" {
+		cause = strconv.Quote(r.Error)
+	}
+	return fmt.Sprintf("%s\t%s\t%s\t%s\t%d\t%s\t%s\t%s",
+		cell(r.DB+"."+r.Collection), cell(r.Name), r.State, owner, r.Done, cmp.Or(r.Checkpoint, "-"), total, cause)
+}
+
 func printJobs(w io.Writer, jobs []job.Status, loc *time.Location, asJSON bool) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) // Flush reports a failed write
-	if !asJSON {
-		_, _ = fmt.Fprintln(table, "COLLECTION\tNAME\tSTATE\tOWNER\tDONE\tCHECKPOINT\tTOTAL\tERROR")
-	}
+	var rows []jobRow
 	for _, s := range jobs {
-		r := newJobRow(s, loc)
-		if asJSON {
-			_ = printJSON(table, r)
-			continue
-		}
-		owner, total, cause := "-", "-", "-"
-		if r.PID != 0 {
-			owner = cell(fmt.Sprintf("%s:%d", r.Host, r.PID))
-		}
-		if r.Total != 0 {
-			total = strconv.FormatInt(r.Total, 10)
-		}
-		if r.Error != "" {
-			cause = strconv.Quote(r.Error)
-		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%s\t%s\t%s\n",
-			cell(r.DB+"."+r.Collection), cell(r.Name), r.State, owner, r.Done, cmp.Or(r.Checkpoint, "-"), total, cause)
+		rows = append(rows, newJobRow(s, loc))
 	}
-	return table.Flush()
+	return printTable(w, "COLLECTION\tNAME\tSTATE\tOWNER\tDONE\tCHECKPOINT\tTOTAL\tERROR", rows, asJSON)
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -124,27 +123,23 @@ type leaseRow struct {
 	PID     int       `json:"pid"`
 	Expires time.Time `json:"expires"`
 	Skew    float64   `json:"skewSeconds"`
+	skew    time.Duration
+}
+
+func (r leaseRow) String() string {
+	return fmt.Sprintf("%d\t%s\t%s\t%d\t%s\t%v", r.Slot, r.State, cell(r.Host), r.PID, r.Expires.Format(time.RFC3339), r.skew)
 }
 
 func printLeases(w io.Writer, records []lease.Record, loc *time.Location, asJSON bool) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if !asJSON {
-		_, _ = fmt.Fprintln(table, "SLOT\tSTATE\tHOST\tPID\tEXPIRES\tSKEW") // Flush reports a failed write
-	}
+	var rows []leaseRow
 	for _, r := range records {
-		row := leaseRow{r.Slot, "expired", r.Host, r.PID, r.End.In(loc), r.Skew.Seconds()}
+		state := "expired"
 		if r.Released {
-			row.State = "released"
+			state = "released"
 		} else if r.Held(time.Now()) {
-			row.State = "held"
+			state = "held"
 		}
-		if asJSON {
-			if err := printJSON(w, row); err != nil {
-				return err
-			}
-			continue
-		}
-		_, _ = fmt.Fprintf(table, "%d\t%s\t%s\t%d\t%s\t%v\n", row.Slot, row.State, cell(row.Host), row.PID, row.Expires.Format(time.RFC3339), r.Skew)
+		rows = append(rows, leaseRow{r.Slot, state, r.Host, r.PID, r.End.In(loc), r.Skew.Seconds(), r.Skew})
 	}
-	return table.Flush()
+	return printTable(w, "SLOT\tSTATE\tHOST\tPID\tEXPIRES\tSKEW", rows, asJSON)
 }

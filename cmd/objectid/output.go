@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"text/tabwriter"
 	"time"
 	"unicode/utf16"
 
@@ -29,6 +32,20 @@ func printResult(w io.Writer, result fmt.Stringer, asJSON bool) error {
 	}
 	_, err := fmt.Fprintln(w, result)
 	return err
+}
+
+// printTable writes rows as JSON objects or in aligned columns, under the header if there is one.
+// A row's String has tabs between its columns.
+func printTable[Row fmt.Stringer](w io.Writer, header string, rows []Row, asJSON bool) error {
+	out := bufio.NewWriter(w) // its Flush reports a failed write
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if header != "" && !asJSON {
+		_, _ = fmt.Fprintln(table, header)
+	}
+	for _, row := range rows {
+		_ = printResult(table, row, asJSON)
+	}
+	return cmp.Or(table.Flush(), out.Flush())
 }
 
 // printJSON writes v as one line of JSON that is safe to show on a terminal.

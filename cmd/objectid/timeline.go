@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -131,16 +130,18 @@ func printPeriods(w io.Writer, periods []period, by string, asJSON bool) error {
 	}
 	// A time of day is shown with its offset, since it comes twice when the clocks go back.
 	layout := map[string]string{"minute": "2006-01-02 15:04 -07:00", "hour": "2006-01-02 15:00 -07:00", "day": time.DateOnly, "month": "2006-01"}[by]
-	out := bufio.NewWriter(w)
+	var rows []chartRow
 	for _, p := range periods {
-		// Flush reports a failed write.
-		if asJSON {
-			_ = printJSON(out, p)
-			continue
-		}
 		bar := strings.Repeat("█", int((p.Count*barWidth+most-1)/most))
 		line := fmt.Sprintf("%s  %*d  %s", p.Start.Format(layout), len(strconv.FormatInt(most, 10)), p.Count, bar)
-		_, _ = fmt.Fprintln(out, strings.TrimRight(line, " "))
+		rows = append(rows, chartRow{p, strings.TrimRight(line, " ")})
 	}
-	return out.Flush()
+	return printTable(w, "", rows, asJSON)
 }
+
+type chartRow struct {
+	period
+	line string
+}
+
+func (r chartRow) String() string { return r.line }
