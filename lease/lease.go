@@ -12,6 +12,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,52 +139,68 @@ func abandon(release func() error) {
 	_ = clock.Sleep(released, releaseWait)
 }
 
-// acquire gets the first grant.
+// acquire gets the first grant. It waits out a dead holder of a claimed slot, and a store that fails.
 func (l *Lease) acquire(ctx context.Context) error {
-	var (
-		taken   error     // names the holder of the claimed slot
-		since   time.Time // when it was first seen
-		settled int64     // its revision once any last write has had time to show
-	)
 	_, hasDeadline := ctx.Deadline()
+	var rival rivalWatch
 	for failures, healthy := 0, time.Now(); ; {
 		err := l.renew(ctx)
 		wait := watchEvery
 		switch {
-		case err == nil:
-			return nil
+		case err == nil || isFinal(err):
+			return err
 		case errors.Is(err, ErrTaken):
-			if taken == nil {
-				since = time.Now()
-			}
-			taken, failures, healthy = err, 0, time.Now()
-			// A write while we watch shows that the holder is alive, but not at first: one
-			// that has just died may have left a write on its way.
-			if settled != 0 && l.holder.rival.Revision > settled {
+			if rival.isAlive(err, l.holder.rival.Revision) {
 				return err
 			}
-			if time.Since(since) >= settleTime {
-				settled = l.holder.rival.Revision
-			}
-		case errors.Is(err, ErrNoSlots), errors.Is(err, ErrClockSkew), errors.Is(err, ErrBadRecord),
-			errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrInvalid), errors.Is(err, errors.ErrUnsupported):
-			return err
+			failures, healthy = 0, time.Now()
 		case ctx.Err() == nil:
 			if failures++; !hasDeadline && time.Since(healthy) >= defaultPatience {
 				return err
 			}
 			wait = clock.Backoff(failures, time.Second)
 		}
-		if ctxErr := clock.Sleep(ctx, wait); ctxErr != nil {
-			if taken != nil {
-				err = taken
-			}
-			if !errors.Is(err, ctxErr) {
-				err = fmt.Errorf("%w: %w", err, ctxErr)
-			}
-			return err
+		if ended := clock.Sleep(ctx, wait); ended != nil {
+			return withEnd(cmp.Or(rival.taken, err), ended)
 		}
 	}
+}
+
+// isFinal reports whether trying again would not mend err.
+func isFinal(err error) bool {
+	final := []error{ErrNoSlots, ErrClockSkew, ErrBadRecord, fs.ErrPermission, fs.ErrInvalid, errors.ErrUnsupported}
+	return slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) })
+}
+
+// withEnd returns an error that matches both err and ended, which is the context's.
+func withEnd(err, ended error) error {
+	if errors.Is(err, ended) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", err, ended)
+}
+
+// A rivalWatch tells whether the holder of a claimed slot lives.
+type rivalWatch struct {
+	taken   error     // names that holder
+	since   time.Time // when it was first seen
+	settled int64     // its revision once any last write has had time to show
+}
+
+// isAlive takes one sight of the holder. A write while we watch shows that it lives, but
+// not at first: one that has just died may have left a write on its way.
+func (w *rivalWatch) isAlive(taken error, revision int64) bool {
+	if w.taken == nil {
+		w.since = time.Now()
+	}
+	w.taken = taken
+	if w.settled != 0 && revision > w.settled {
+		return true
+	}
+	if time.Since(w.since) >= settleTime {
+		w.settled = revision
+	}
+	return false
 }
 
 func (l *Lease) keepRenewing(ctx context.Context) {

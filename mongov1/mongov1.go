@@ -37,26 +37,41 @@ func init() {
 // The registry then reads any type that has driver v2's UnmarshalBSONValue method by that method,
 // though it writes one by its fields unless it also has driver v1's methods.
 func Register(r *bsoncodec.Registry) {
-	// A registry does not say who added a codec. So compare the one for an ID with the one
-	// for a private type of the same shape: if they differ, the program chose it.
-	type bare [12]byte
-	proxy, _ := bson.NewRegistry().LookupEncoder(reflect.TypeFor[proxied]())
-	if have, _ := r.LookupEncoder(idvalue.Type); have == nil || sameCodec(have, proxy) {
+	registerID(r)
+	registerWrappers(r)
+	registerLists(r)
+}
+
+// registerID leaves alone a codec that the program chose. A registry does not say who added one,
+// so it is compared with the codec for a private type of the same shape.
+func registerID(r *bsoncodec.Registry) {
+	usual, _ := bson.NewRegistry().LookupEncoder(reflect.TypeFor[proxied]())
+	if have, _ := r.LookupEncoder(idvalue.Type); have == nil || sameCodec(have, usual) {
 		r.RegisterTypeEncoder(idvalue.Type, idCodec{})
 	}
-	setDecoder := func(t, like reflect.Type, ours bsoncodec.ValueDecoder) {
-		have, _ := r.LookupDecoder(t)
-		if usual, _ := r.LookupDecoder(like); sameCodec(have, usual) {
-			r.RegisterTypeDecoder(t, ours)
-		}
+	type bare [12]byte
+	if decodesAlike[objectid.ID, bare](r) {
+		r.RegisterTypeDecoder(idvalue.Type, idCodec{})
 	}
-	setDecoder(idvalue.Type, reflect.TypeFor[bare](), idCodec{})
-	setDecoder(reflect.TypeFor[*objectid.ID](), reflect.TypeFor[*bare](), bsoncodec.ValueDecoderFunc(decodeByMethod))
+	if decodesAlike[*objectid.ID, *bare](r) {
+		r.RegisterTypeDecoder(reflect.TypeFor[*objectid.ID](), bsoncodec.ValueDecoderFunc(decodeByMethod))
+	}
+}
 
+func decodesAlike[A, B any](r *bsoncodec.Registry) bool {
+	a, _ := r.LookupDecoder(reflect.TypeFor[A]())
+	b, _ := r.LookupDecoder(reflect.TypeFor[B]())
+	return sameCodec(a, b)
+}
+
+func registerWrappers(r *bsoncodec.Registry) {
 	r.RegisterInterfaceDecoder(unmarshalerType, bsoncodec.ValueDecoderFunc(decodeByMethod))
 	if next, err := r.LookupEncoder(reflect.TypeFor[proxied]()); err == nil {
 		r.RegisterInterfaceEncoder(reflect.TypeFor[bsoncodec.Proxy](), &wrapperEncoder{next})
 	}
+}
+
+func registerLists(r *bsoncodec.Registry) {
 	if next, err := r.LookupEncoder(reflect.TypeFor[[]proxied]()); err == nil {
 		r.RegisterKindEncoder(reflect.Slice, &listEncoder{next})
 	}
