@@ -3,6 +3,7 @@ package objectid
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -158,4 +159,21 @@ func ParseBase62(s string) (ID, error) {
 		return ID{}, invalid.Input(s, "the base62 value is above 96 bits")
 	}
 	return makeID(int64(high), low), nil
+}
+
+// UnmarshalParam lets gin bind a query, URI or form parameter.
+// It reads what [ID.UnmarshalText] reads.
+func (id *ID) UnmarshalParam(param string) error { return id.UnmarshalText([]byte(param)) }
+
+// MarshalGQL writes id as a quoted string, for gqlgen.
+func (id ID) MarshalGQL(w io.Writer) {
+	_, _ = io.WriteString(w, `"`+id.String()+`"`) // gqlgen has no way to hear of an error
+}
+
+// UnmarshalGQL reads a string as [ID.UnmarshalText] does, for gqlgen.
+func (id *ID) UnmarshalGQL(v any) error {
+	if s, ok := v.(string); ok {
+		return id.UnmarshalText([]byte(s))
+	}
+	return invalid.Type(v, "a string")
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/cmd/objectid/internal/textscan"
 	"github.com/objectid/objectid/internal/invalid"
 	"github.com/objectid/objectid/opaque"
-	"github.com/objectid/objectid/cmd/objectid/internal/textscan"
 	"github.com/objectid/objectid/snowflake"
 )
 

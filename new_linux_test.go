@@ -7,6 +7,7 @@ package objectid
 import (
 	"io"
 	"os"
+	"os/exec"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -15,6 +16,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/objectid/objectid/internal/servertest"
 )
 
 // inClone returns what makeIDs gives in a copy of this process. The copy has only
@@ -70,4 +73,30 @@ func TestForkedClonesRepeatEveryIDUntilReseed(t *testing.T) {
 	all := slices.Concat(same, inClone(t, reseeded), inClone(t, reseeded))
 	require.Len(t, all, 300)
 	requireUnique(t, all)
+}
+
+func TestContainersWithPID1AndOnlyLoopbackDiffer(t *testing.T) {
+	if servertest.IsChild() {
+		require.Equal(t, 1, os.Getpid())
+		printIDs(1)
+		return
+	}
+	contain := func(cmd *exec.Cmd) *exec.Cmd {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID | syscall.CLONE_NEWNET}
+		return cmd
+	}
+	if err := contain(servertest.Child(t, "none")).Run(); err != nil {
+		t.Skip("cannot make namespaces:", err)
+	}
+	var cmds []*exec.Cmd
+	for range 4 {
+		cmds = append(cmds, contain(servertest.Child(t, t.Name(), machineEnv+"=")))
+	}
+	machines, processes := map[uint32]bool{}, map[uint16]bool{}
+	for _, id := range runChildren(t, cmds) {
+		machines[id.Machine()], processes[id.Process()] = true, true
+	}
+	// One pair may agree by chance.
+	require.GreaterOrEqual(t, len(machines), 3)
+	require.GreaterOrEqual(t, len(processes), 3)
 }

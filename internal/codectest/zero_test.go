@@ -1,4 +1,4 @@
-package objectid_test
+package codectest_test
 
 import (
 	"context"
@@ -18,6 +18,7 @@ import (
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
 	"github.com/objectid/objectid/byid/job"
+	"github.com/objectid/objectid/internal/codectest"
 	"github.com/objectid/objectid/internal/servertest"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/lease/mongostore"
@@ -27,9 +28,7 @@ import (
 	"github.com/objectid/objectid/typed"
 )
 
-type hexKind struct{}
-
-func (hexKind) IDCodec() typed.Codec { return typed.Hex }
+func TestMain(m *testing.M) { servertest.Main(m) }
 
 // holders returns a zero T, in each sort of thing that can hold one.
 func holders[T any](set T) []any {
@@ -48,7 +47,7 @@ func testRefuseZero(t *testing.T, coll *mongo.Collection, native []any, sends fu
 		note string
 	}
 	id := objectid.New()
-	for _, v := range slices.Concat(native, holders(id), holders(small{id}), holders(large{id, "n"}), holders(typed.ID[hexKind](id))) {
+	for _, v := range slices.Concat(native, holders(id), holders(small{id}), holders(large{id, "n"}), holders(typed.ID[codectest.Kind](id))) {
 		for i, err := range sends(v) {
 			if v1, v2 := (mongo1.MarshalError{}), (mongo.MarshalError{}); errors.As(err, &v1) {
 				err = v1.Err
@@ -64,9 +63,9 @@ func testRefuseZero(t *testing.T, coll *mongo.Collection, native []any, sends fu
 	require.Zero(t, n)
 
 	type optional struct {
-		Ours   objectid.ID       `bson:",omitempty"`
-		Typed  typed.ID[hexKind] `bson:",omitempty"`
-		Theirs bson.ObjectID     `bson:",omitempty"`
+		Ours   objectid.ID              `bson:",omitempty"`
+		Typed  typed.ID[codectest.Kind] `bson:",omitempty"`
+		Theirs bson.ObjectID            `bson:",omitempty"`
 		Nil    *objectid.ID
 	}
 	for _, v := range []any{optional{}, objectid.Range{}, slices.Repeat([]objectid.ID{id}, 500)} {
