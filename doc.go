@@ -1,5 +1,5 @@
-// Package objectid makes MongoDB ObjectIds that stay unique through clock faults and
-// heavy load, and turns times into bounds on _id. It links only the standard library.
+// Package objectid provides MongoDB ObjectIds, for assigning _id, querying by creation
+// time and serving in JSON APIs. It links only the standard library.
 //
 // # Storing IDs
 //
@@ -13,15 +13,17 @@
 //
 //	coll.InsertOne(ctx, Order{ID: objectid.New()})
 //
-// With driver v2, pass mongov2.Options() to mongo.Connect; IDs work without it,
-// but slowly. Driver v1 needs a blank import of package mongov1. What a driver
-// decodes into an interface, such as an InsertedID, has the driver's own type:
-// use [As] or [MustFrom] on it, not a type assertion.
+// With driver v2, connect like this, which makes IDs fast and refuses to send a zero one:
 //
-// Every codec writes the zero ID as zeros, so an unset _id is stored once and
-// then fails with E11000. With omitempty the driver's generator fills it in, not
-// this one. An optional field takes BSON omitempty, JSON omitzero, or *ID. To make
-// writing a zero ID an error, connect with mongov2.StrictOptions().
+//	mongo.Connect(mongov2.StrictOptions(), options.Client().ApplyURI(uri))
+//
+// Driver v1 needs a blank import of package mongov1. What a driver decodes into an
+// interface, such as an InsertedID, has the driver's own type: use [As] or [MustFrom]
+// on it, not a type assertion.
+//
+// On any other client the zero ID is written as zeros, so an unset _id is stored once
+// and then fails with E11000. With omitempty the driver's generator fills it in, not
+// this one. An optional field takes BSON omitempty, JSON omitzero, or *ID.
 //
 // For a type of your own, write
 //

@@ -129,7 +129,7 @@ func TestStoredValuesOfOtherTypes(t *testing.T) {
 	})
 }
 
-// This pins a trap and its cures, which docs/migrating.md gives.
+// This pins a trap and its cures, which docs/setup.md gives.
 func TestAnIDStoredAsAStringIsAnotherKey(t *testing.T) {
 	ctx, id := t.Context(), objectid.New()
 	coll := servertest.Database(t).Collection("c")

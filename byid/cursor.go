@@ -32,7 +32,7 @@ func (unsealed) Open(s string) ([]byte, error) { return base64.RawURLEncoding.St
 // A cursor is a place in a list, and a direction.
 //
 // Clients hold cursors across a deployment, so the data's format is fixed, and
-// docs/pages.md describes it. It is the label, the digest, a byte of flags, and the
+// docs/formats.md describes it. It is the label, the digest, a byte of flags, and the
 // key as a BSON document whose fields have no names.
 type cursor struct {
 	key       sortKey // nil for the start of the list, or going backward for its end

@@ -1,13 +1,10 @@
 // Package mongov2 makes [objectid.ID] fast in version 2 of the MongoDB driver:
 //
-//	client, err := mongo.Connect(mongov2.Options(), options.Client().ApplyURI(uri))
+//	client, err := mongo.Connect(mongov2.StrictOptions(), options.Client().ApplyURI(uri))
 //
-// It is optional and changes no result. Without it, the driver searches an ID's
-// methods by reflection for every value, and a long list of IDs takes several
-// times as long as with the driver's own type.
-//
-// [StrictOptions] also refuses to write a zero ID, and is the one to choose for a new
-// program.
+// [StrictOptions] also refuses to write a zero ID. [Options] gives only the speed, and
+// changes no result. With neither, the driver searches an ID's methods by reflection for
+// every value, and a long list of IDs takes several times as long as with its own type.
 package mongov2
 
 import (

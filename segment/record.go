@@ -12,7 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
-// What a release has written must stay readable: see docs/schemes.md.
+// What a release has written must stay readable: see docs/formats.md.
 const version = 1
 
 const attemptTimeout = 5 * time.Second

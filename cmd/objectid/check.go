@@ -78,7 +78,7 @@ const (
 
 var troubleKinds = [...]trouble{
 	hexString: {Kind: "hexString", title: "hex strings",
-		Advice: "No range matches a string. Mend what writes them, and convert them by the recipe in docs/jobs.md."},
+		Advice: "No range matches a string. Mend what writes them, and convert them by the recipe in docs/importing.md."},
 	binaryID: {Kind: "binary", title: "12-byte binaries",
 		Advice: "These are likely ObjectIds written under a Go type that the driver did not know. Insert them again as ObjectIds."},
 	otherType: {Kind: "otherType", title: "other types",

@@ -13,7 +13,7 @@ import (
 	"github.com/objectid/objectid/internal/invalid"
 )
 
-// This file is a stored format, which docs/jobs.md describes.
+// This file is a stored format, which docs/formats.md describes.
 const (
 	JobVersion    = 1
 	JobCollection = "objectid_jobs" // where the records are by default

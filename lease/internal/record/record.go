@@ -1,5 +1,5 @@
 // Package record is the stored form of a lease.Record, which the stores share.
-// What a release has written must stay readable: see docs/leases.md.
+// What a release has written must stay readable: see docs/formats.md.
 //
 // The names here must stay too. Package etcdstore is a module of its own, so an old
 // version of it can be built with a newer version of this package.
