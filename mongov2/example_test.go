@@ -11,8 +11,8 @@ import (
 	"github.com/objectid/objectid/mongov2"
 )
 
-func ExampleOptions() {
-	client, err := mongo.Connect(mongov2.Options(), options.Client().ApplyURI(os.Getenv("MONGODB_URI")))
+func ExampleStrictOptions() {
+	client, err := mongo.Connect(mongov2.StrictOptions(), options.Client().ApplyURI(os.Getenv("MONGODB_URI")))
 	if err != nil {
 		log.Fatal(err)
 	}

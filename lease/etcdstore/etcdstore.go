@@ -118,6 +118,7 @@ func (s *Store) CompareAndSwap(ctx context.Context, old, next lease.Record) erro
 	putIf := func(conditions ...clientv3.Cmp) (*clientv3.TxnResponse, error) {
 		return s.client.Txn(clientv3.WithRequireLeader(ctx)).If(conditions...).Then(clientv3.OpPut(key, string(data))).Else(clientv3.OpGet(key)).Commit()
 	}
+	// The value is compared too, since a key that is deleted starts its versions again.
 	unchanged := []clientv3.Cmp{clientv3.Compare(clientv3.Version(key), "=", old.Revision)} // 0 if there is no such key
 	if old.Revision > 0 {
 		was, _ := json.Marshal(record.Encode(old)) // it has the same types as next
