@@ -7,33 +7,36 @@ PUBLISHED = . cmd/objectidvet lease/etcdstore
 MODULES = $(PUBLISHED) interop internal/devserver/container
 
 ROOT = github.com/objectid/objectid
-DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/v1hook byid byid/job typed segment mongouuid)
+DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/codectest internal/v1hook byid byid/job typed segment mongouuid)
+SLOW_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=etcdstore '^func TestSlow' .)))
 
-.PHONY: test test-interop test-slow test-toolchains lint bench soak
+.PHONY: test test-interop test-slow test-tools test-toolchains lint bench soak
 
 # The second command runs what the race detector would distort or slow too much.
 test:
-	go test -race -skip TestDocSnippetsCompile ./...
-	go test -vet=off -run 'Allocat|RealSize|Fork' . ./mongov1 ./mongov2 ./opaque ./typed
+	go test -race -skip 'TestDocSnippetsCompile|Allocat' ./...
+	go test -vet=off -run 'Allocat|Inlined|RealSize|Fork|PID1' . ./mongov1 ./mongov2 ./opaque ./typed
 
-# What takes long to build. The last command also runs the MongoDB tests
-# again, on the newest drivers.
+# The second command also runs the MongoDB tests again, on the newest drivers.
 test-interop:
-	go test -run TestDocSnippetsCompile .
 	go test -C lease/etcdstore ./...
-	go test -C cmd/objectidvet ./...
-	go test -C internal/devserver/container ./...
-	go test -C interop -skip 'Model|RealSize|Fork|TestDocSnippetsCompile|Importer' ./... $(DRIVER_TESTS)
+	go test -C interop -skip 'TestModel|Inlined|RealSize|Fork|PID1' ./... $(DRIVER_TESTS)
 
 # Leases that run out, a million documents, and clusters that lose their leader.
 test-slow:
 	go test -tags slow -race -run '^TestSlow' ./lease
-	go test -tags slow -p 1 -run '^TestSlow' -timeout 20m $(filter-out $(ROOT)/lease,$(shell go list ./...))
+	go test -tags slow -p 1 -run '^TestSlow' -timeout 20m $(filter-out ./lease/,$(SLOW_TESTS))
 	go test -C lease/etcdstore -tags slow -run '^TestSlow' -timeout 20m ./...
+
+# What needs no server, and takes long to build.
+test-tools:
+	go test -timeout 40m -run TestDocSnippetsCompile ./internal/projecttest
+	go test -C cmd/objectidvet -timeout 40m ./...
+	go test -C internal/devserver/container ./...
 
 # The oldest Go that is supported, and the newest, whose encoding/json has new insides.
 test-toolchains:
-	for t in $(TOOLCHAINS); do for m in $(PUBLISHED); do GOTOOLCHAIN=$$t go test -C $$m -short ./... || exit; done; done
+	for t in $(TOOLCHAINS); do for m in $(PUBLISHED); do GOTOOLCHAIN=$$t go test -C $$m -short -timeout 40m ./... || exit; done; done
 	GOTOOLCHAIN=$(lastword $(TOOLCHAINS)) go test -C interop -short .
 
 lint:

@@ -35,6 +35,13 @@ func repository(t *testing.T) string {
 }
 
 func newProject(t *testing.T, name string) project {
+	if testing.Short() {
+		t.Skip("loads a driver, and may build a program")
+	}
+	return newProjectEvenIfShort(t, name)
+}
+
+func newProjectEvenIfShort(t *testing.T, name string) project {
 	root := repository(t)
 	archive, err := txtar.ParseFile(filepath.Join("testdata", name+".txtar"))
 	require.NoError(t, err)
@@ -58,9 +65,6 @@ func (p project) put(name, text string) {
 
 func (p project) goRun(args ...string) string {
 	p.Helper()
-	if testing.Short() && args[0] != "mod" && args[0] != "list" {
-		p.Skip("builds a program")
-	}
 	cmd := exec.Command("go", args...)
 	cmd.Dir = p.dir
 	out, err := cmd.CombinedOutput()
@@ -350,9 +354,10 @@ func TestSwagIsToldThatAnIDIsAString(t *testing.T) {
 	}
 }
 
+// This one shows that the command works under each toolchain.
 func TestDiffShowsTheEditsAndWritesNothing(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, "small")
+	p := newProjectEvenIfShort(t, "small")
 	before := p.files()
 	diff, stderr := p.migrate(0, "-diff")
 	require.Equal(t, before, p.files())
