@@ -28,6 +28,9 @@ import (
 	"github.com/objectid/objectid/typed"
 )
 
+// An M is a document for either driver.
+type M = map[string]any
+
 func TestMain(m *testing.M) { servertest.Main(m) }
 
 // holders returns a zero T, in each sort of thing that can hold one.
@@ -55,7 +58,7 @@ func testRefuseZero(t *testing.T, coll *mongo.Collection, native []any, sends fu
 				err = v2.Err
 			}
 			require.ErrorIs(t, err, objectid.ErrZero, "call %d with a %T", i, v)
-			require.Regexp(t, `a \*?(objectid|bson|primitive|typed)\S+ is unset; assign it`, err.Error())
+			require.Regexp(t, `a \*?(objectid|bson|primitive|typed|codectest)\S+ is unset; assign it`, err.Error())
 		}
 	}
 	n, err := coll.CountDocuments(t.Context(), M{})
