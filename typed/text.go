@@ -132,8 +132,15 @@ func (id *ID[K]) UnmarshalJSON(data []byte) error {
 	case len(data) > invalid.MaxLen:
 		return tooLong(data)
 	}
-	if text, ok := plainString(data); ok {
-		return decode((*objectid.ID)(id), codec, text)
+	if n := len(data); n >= 2 && data[0] == '"' && data[n-1] == '"' {
+		// What an opaque codec accepts has no escapes, so it need not be searched for them first.
+		text := data[1 : n-1]
+		if _, strict := codec.(*opaque.Codec); strict && decode((*objectid.ID)(id), codec, text) == nil {
+			return nil
+		}
+		if bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+			return decode((*objectid.ID)(id), codec, text)
+		}
 	}
 	var text *string
 	if json.Unmarshal(data, &text) != nil {
@@ -143,16 +150,6 @@ func (id *ID[K]) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	return id.UnmarshalParam(*text)
-}
-
-// plainString returns the inside of a JSON string, if there is nothing in it to decode.
-func plainString(data []byte) (text []byte, ok bool) {
-	n := len(data)
-	if n < 2 || data[0] != '"' || data[n-1] != '"' {
-		return nil, false
-	}
-	text = data[1 : n-1]
-	return text, bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text)
 }
 
 // MarshalGQL writes id's text as a quoted string, for gqlgen. That has no way to

@@ -74,7 +74,6 @@ func describe(id bson.RawValue) string {
 	return "of type " + id.Type.String()
 }
 
-
 // refusals matches a login that failed, for which the driver has no stable type. The last two
 // texts are Atlas's, which gives one code to errors of many kinds.
 var refusals = regexp.MustCompile(`\(AuthenticationFailed\)|bad auth|user is not allowed to do action`)
