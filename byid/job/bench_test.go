@@ -57,7 +57,7 @@ func BenchmarkJobBesideAnApplication(b *testing.B) {
 				loop()
 				return
 			}
-			took := beside(b, coll, n, loop)
+			took := beside(b, coll, n, 100, loop)
 			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
 		})
 	}

@@ -32,7 +32,7 @@ func TestSlowABackfillBesideABusyApplication(t *testing.T) {
 	} {
 		fill(t, coll, manyOrders, 1)
 		start := time.Now()
-		took := beside(t, coll, manyOrders, func() {
+		took := beside(t, coll, manyOrders, 100, func() {
 			_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, increment(coll))
 			require.NoError(t, err)
 		})

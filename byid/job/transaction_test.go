@@ -27,10 +27,10 @@ import (
 	"github.com/objectid/objectid/internal/servertest"
 )
 
-// beside calls f while an application writes one of coll's n orders 100 times a second,
+// beside calls f while an application writes one of coll's n orders perSecond times a second,
 // and others at random as often. It checks that none of those writes is lost, and
 // returns how long each took, in order.
-func beside(tb testing.TB, coll *mongo.Collection, n int, f func()) (took []time.Duration) {
+func beside(tb testing.TB, coll *mongo.Collection, n, perSecond int, f func()) (took []time.Duration) {
 	touches := func() (total int) {
 		for _, o := range all[struct{ Touches int }](tb, coll) {
 			total += o.Touches
@@ -42,7 +42,7 @@ func beside(tb testing.TB, coll *mongo.Collection, n int, f func()) (took []time
 	var app group.Group
 	done := make(chan struct{})
 	app.Go(func() {
-		for tick := time.Tick(10 * time.Millisecond); ; {
+		for tick := time.Tick(time.Second / time.Duration(perSecond)); ; {
 			select {
 			case <-done:
 				return
@@ -70,10 +70,12 @@ func beside(tb testing.TB, coll *mongo.Collection, n int, f func()) (took []time
 	return took
 }
 
+// One document's transaction has to fit between two writes. Under the race detector, beside other
+// packages' tests, it may not fit in 10 ms, so only the slow test writes 100 times a second.
 func TestAJobFinishesBesideABusyDocument(t *testing.T) {
 	const n = 3000
 	coll := newOrders(t, n)
-	beside(t, coll, n, func() { mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}) })
+	beside(t, coll, n, 22, func() { mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}) })
 	require.Equal(t, map[int]int{1: n}, tally(t, coll))
 }
 
