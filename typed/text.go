@@ -1,11 +1,9 @@
 package typed
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/objectid/objectid"
@@ -138,7 +136,7 @@ func (id *ID[K]) UnmarshalJSON(data []byte) error {
 		if _, strict := codec.(*opaque.Codec); strict && decode((*objectid.ID)(id), codec, text) == nil {
 			return nil
 		}
-		if bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+		if isPlain(text) {
 			return decode((*objectid.ID)(id), codec, text)
 		}
 	}
@@ -150,6 +148,16 @@ func (id *ID[K]) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	return id.UnmarshalParam(*text)
+}
+
+// isPlain reports whether the inside of a JSON string has nothing in it to decode.
+func isPlain(text []byte) bool {
+	for _, c := range text {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return true
 }
 
 // MarshalGQL writes id's text as a quoted string, for gqlgen. That has no way to

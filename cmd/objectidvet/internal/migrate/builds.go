@@ -64,10 +64,13 @@ func (p *program) addOtherBuilds(patterns, needed []string) error {
 
 // mayUseIDs reports whether f's package imports the driver or this module.
 func (p *program) mayUseIDs(f *file) bool {
-	return slices.ContainsFunc(p.allFiles(), func(g *file) bool {
+	for _, g := range p.files {
 		samePackage := filepath.Dir(g.path) == filepath.Dir(f.path) && g.syntax.Name.Name == f.syntax.Name.Name
-		return samePackage && (g.importsBelow(gotype.V1) || g.importsBelow(p.mod.path))
-	})
+		if samePackage && (g.importsBelow(gotype.V1) || g.importsBelow(p.mod.path)) {
+			return true
+		}
+	}
+	return false
 }
 
 // buildFor returns a build that includes f, or nil if it finds none.

@@ -83,7 +83,9 @@ func Main(dir string, args []string, stdout, stderr io.Writer) int {
 	diff := flags.Bool("diff", false, "")
 	err := flags.Parse(args)
 	if errors.Is(err, flag.ErrHelp) {
-		fmt.Fprint(stdout, usage)
+		if _, err := io.WriteString(stdout, usage); err != nil {
+			return 1
+		}
 		return 0
 	}
 	patterns := flags.Args()
