@@ -187,8 +187,8 @@ type rivalWatch struct {
 	settled int64     // its revision once any last write has had time to show
 }
 
-// isAlive takes one sight of the holder. A write while we watch shows that it lives, but
-// not at first: one that has just died may have left a write on its way.
+// isAlive is called each time the slot is found taken. A write while we watch shows that
+// the holder lives, but not at first: one that has just died may have left a write on its way.
 func (w *rivalWatch) isAlive(taken error, revision int64) bool {
 	if w.taken == nil {
 		w.since = time.Now()

@@ -68,7 +68,8 @@ func listedIDs(encoder bson.ValueEncoder, list reflect.Value) ([]objectid.ID, bo
 }
 
 // newElement returns a new value of a list's element type, or nil if that does not wrap an ID.
-// Copying each element through its contents is much quicker than reflecting on each.
+// Contents points to the value's 12 bytes, so [idvalue.MayBeList] must be true of the list. Copying
+// each element in and out of this one value is much quicker than reflecting on each.
 func newElement(elem reflect.Type) (element idvalue.Target, contents *objectid.ID) {
 	pointer := reflect.New(elem)
 	element, _ = pointer.Interface().(idvalue.Target)
@@ -107,7 +108,8 @@ func readsIDs(dc bson.DecodeContext, elem reflect.Type) bool {
 	return ours && wraps && reflect.TypeOf(decoder) == reflect.TypeOf(builtin().decoder)
 }
 
-// wrap replaces each ID by the contents of an elem that has read it. It returns false if one refuses.
+// wrap has a value of type elem read each ID by its own method, and puts that value's bytes in the
+// ID's place. It returns false if the method refuses one.
 func wrap(ids []objectid.ID, elem reflect.Type) bool {
 	if idvalue.IsOurs(elem) {
 		return true

@@ -74,8 +74,8 @@ func describe(id bson.RawValue) string {
 	return "of type " + id.Type.String()
 }
 
-// refusals matches a login that failed, for which the driver has no stable type. The last two
-// texts are Atlas's, which gives one code to errors of many kinds.
+// refusals matches a failed login, for which the driver has no stable type, and Atlas's texts for a
+// failed login and a missing right. Atlas gives one code to errors of many kinds.
 var refusals = regexp.MustCompile(`\(AuthenticationFailed\)|bad auth|user is not allowed to do action`)
 
 // markRefusal marks the errors that trying again would not mend.
