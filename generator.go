@@ -44,8 +44,10 @@ import (
 //     slow but safe. For IDs with a spare identity, and across [Reseed], this
 //     rests on the odds of a random identity, as it does between processes.
 //   - An ID is greater than every ID that the generator returned before the
-//     call. The exceptions are shards, a clock that goes back by more than the
-//     maximum drift, and [Reseed].
+//     call. To keep that, it moves to a lower identity, as when its lease comes
+//     back, only in the next second. The exceptions are shards, a clock that goes
+//     back by more than the maximum drift, [Reseed], and the need for a spare
+//     identity when there is no higher one: uniqueness comes before order.
 //   - The timestamp is the wall clock's second during the call, except with a
 //     cached clock, or after a small step back, when the generator stays in the
 //     latest second until the clock catches up.

@@ -74,12 +74,14 @@ type Page[T any] struct {
 // A walk meets once each item that keeps its sort values, even if the cursor's own item
 // is deleted. One whose values change may be missed, or seen again on another page.
 // Only the direction of travel is looked up, so a page that was reached by a cursor
-// always has one for the way back.
+// always has one for the way back. From an empty page, the way back includes the item
+// that the client came from. A page from At has a Previous only if something precedes it.
 //
 // A bad limit or cursor is [ErrBadQuery]. So is an At that is the zero ID, is not in the
 // list, or comes with Last. It is an error of another kind to meet an array on a sort
-// field's path, sort values too long for a cursor of 16 KiB, or two items on either side
-// of a page's edge that tie even on _id.
+// field's path, sort values too long for a cursor of 16 KiB (about 12,000 bytes of them),
+// or two items on either side of a page's edge that tie even on _id, as they can under a
+// collation, in a view or across shards.
 func Paginate[T any](ctx context.Context, coll *mongo.Collection, q PageQuery) (Page[T], error) {
 	none := Page[T]{Items: []T{}}
 	p, err := newPager(coll, q)

@@ -45,7 +45,8 @@ type PageInfo struct {
 
 // Relay is [Paginate] for a GraphQL connection. It takes its place in the list from
 // args, so q must have no Cursor, At or Last. A cursor marks a place even after its item
-// is deleted, and nothing lies between two that are the wrong way round.
+// is deleted, and nothing lies between two that are the wrong way round. HasNextPage and
+// HasPreviousPage are both looked up, whichever way the client travels.
 //
 // A bad cursor is [ErrBadQuery]. So is First with Last, and a count that is negative or
 // over q.Limit.

@@ -5,7 +5,9 @@
 // compare-and-swap before it is used. Windows of one slot never overlap, and a
 // holder stamps IDs only inside its own. So safety rests on the compare-and-swap
 // alone: not on clocks, on connections, or on noticing an expiry in time.
-// A paused or cut-off holder just runs out of window.
+// A paused or cut-off holder just runs out of window. A write whose outcome is
+// unknown grants nothing until the holder reads it back and finds its own token,
+// and [Lease.Close] never gives up a second that was used.
 //
 // Deleting a record, as a TTL index would, or restoring the store from a backup
 // voids that safety.

@@ -15,14 +15,7 @@ const (
 )
 
 // FromObjectID returns a valid version 7 UUID that has id's time and sorts as id
-// does. Its bits are, from the highest:
-//
-//	48  the seconds of id times 1000
-//	 4  the version, 0111
-//	12  the first 12 bits after id's seconds
-//	 2  the variant, 10
-//	52  the rest of id
-//	10  zeros
+// does. Its bits are listed in docs/formats.md.
 func FromObjectID(id objectid.ID) uuid.UUID {
 	be := binary.BigEndian
 	milli, tail := uint64(be.Uint32(id[:]))*1000, be.Uint64(id[4:])

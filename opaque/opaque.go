@@ -8,23 +8,8 @@
 // Package typed applies a [Codec] wherever an ID becomes text. [Codec.Seal] hides
 // other data that holds an ID, such as a page's cursor.
 //
-// # Format
-//
-// The format is fixed for good, since customers keep these strings.
-//
-//   - The cipher's key is HKDF-SHA256 of the given key, with no salt and the info
-//     "objectid opaque v1 <prefix>", 32 bytes long.
-//   - The block is AES-256 of the ID's 12 bytes and 4 zero bytes.
-//   - The text is the prefix, "_", and the block as a big-endian number in 22
-//     digits of 0-9A-Za-z.
-//
-// Sealed text has a fixed format too, which is the SIV construction.
-//
-//   - The keys are HKDF-SHA256 of the given key, with no salt and the info
-//     "objectid sealed v1 <prefix>", 64 bytes long: 32 for HMAC, then 32 for AES.
-//   - The tag is the first 16 bytes of HMAC-SHA256 of the data.
-//   - The body is the data in AES-256-CTR, with the tag as the first counter block.
-//   - The text is the tag and the body, in base64url without padding.
+// Both formats are fixed for good, since customers keep these strings. They are
+// defined in docs/formats.md.
 package opaque
 
 import (

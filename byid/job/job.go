@@ -79,8 +79,8 @@ type Spec struct {
 	TTL time.Duration
 
 	// Transaction commits each batch together with its checkpoint. A batch that the
-	// server aborts is done in halves, down to one document. It needs a replica set
-	// or mongos, and a State on the same client.
+	// server aborts is done in halves, down to one document, and the next has the
+	// full size again. It needs a replica set or mongos, and a State on the same client.
 	Transaction bool
 
 	// Repeat makes a job start anew if its last run finished or had another filter,
