@@ -183,13 +183,18 @@ func (w walker) watchText(c inspector.Cursor, lit *ast.BasicLit) {
 //	HaveField("Order.Owner", id)
 //	gstruct.Fields{"Owner": PointTo(Equal(id))}
 func (w walker) namesField(c inspector.Cursor) bool {
+	match := c.Parent().Node() // the call, or the key with its value
 	lit, _ := c.Parent().Parent().Node().(*ast.CompositeLit)
-	isName := lit != nil && gotype.IsNamed(w.typeOf(lit), check.Gomega+"/gstruct", "Fields") ||
-		gotype.IsObject(gotype.Callee(w.info, c.Parent().Node()), check.Gomega, "HaveField")
-	return isName && slices.ContainsFunc(slices.Collect(ast.Preorder(c.Parent().Node())), func(n ast.Node) bool {
+	inFields := lit != nil && gotype.IsNamed(w.typeOf(lit), check.Gomega+"/gstruct", "Fields")
+	inHaveField := gotype.IsObject(gotype.Callee(w.info, match), check.Gomega, "HaveField")
+	if !inFields && !inHaveField {
+		return false
+	}
+	return slices.ContainsFunc(slices.Collect(ast.Preorder(match)), func(n ast.Node) bool {
 		e, _ := n.(ast.Expr)
 		_, isVar := w.objectOf(e).(*types.Var)
-		return gotype.IsDriverID(gotype.Deref(w.typeOf(e))) || isVar && gotype.IsInterface(w.typeOf(e))
+		mayHoldID := isVar && gotype.IsInterface(w.typeOf(e))
+		return mayHoldID || gotype.IsDriverID(gotype.Deref(w.typeOf(e)))
 	})
 }
 

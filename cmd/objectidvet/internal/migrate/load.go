@@ -101,14 +101,22 @@ func (p *program) visit(path string, d fs.DirEntry, err error) error {
 // neededPackages returns the packages that edits may import. There are none if
 // the module shows no sign of using IDs.
 func (p *program) neededPackages() []string {
-	needed := map[string]bool{}
-	need := func(path string, is bool) { needed[path] = needed[path] || is }
+	usesIDs := false
+	needed := map[string]bool{gotype.Root: true}
 	for _, f := range p.files {
-		need(gotype.Root, f.importsBelow(gotype.Root) || f.importsBelow(gotype.V1) && bytes.Contains(f.src, []byte("ObjectID")))
-		need(gotype.MongoV1, f.importsDriverV1())
-		need(gotype.MongoV2, f.imports(gotype.V2+"/mongo"))
+		namesDriverID := f.importsBelow(gotype.V1) && bytes.Contains(f.src, []byte("ObjectID"))
+		usesIDs = usesIDs || namesDriverID || f.importsBelow(gotype.Root)
+		if f.importsDriverV1() {
+			needed[gotype.MongoV1] = true
+		}
+		if f.imports(gotype.V2 + "/mongo") {
+			needed[gotype.MongoV2] = true
+		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(needed)), func(path string) bool { return !needed[path] || !needed[gotype.Root] })
+	if !usesIDs {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(needed))
 }
 
 // addBuild lists and checks the whole module as b builds it. Packages that the
