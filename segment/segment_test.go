@@ -184,6 +184,9 @@ func TestProcessesNeverOverlapAndACrashLeavesAGap(t *testing.T) {
 					seen[n], last, highest = true, n, max(highest, n)
 					mu.Unlock()
 				}
+				if err := lines.Err(); err != nil {
+					t.Error(err)
+				}
 				_ = child.Wait() // killed
 			})
 		}

@@ -75,6 +75,7 @@ func testAHolderPausedAndThenKilled(t *testing.T, b Backend) {
 	for lines.Scan() {
 		read()
 	}
+	require.NoError(t, lines.Err())
 	require.Error(t, child.Wait())
 	ledger.Join("heir", Acquire(t, store, lease.WithSlot(0)), time.Now).Until(nil)
 }
