@@ -6,9 +6,6 @@ TOOLCHAINS = go1.24.13 go1.27.3
 PUBLISHED = . cmd/objectidvet lease/etcdstore
 MODULES = $(PUBLISHED) interop internal/devserver/container
 
-# go vet compiles every dependency, but only for its types.
-TYPES_ONLY = -gcflags='all=-N -l -dwarf=false'
-
 ROOT = github.com/objectid/objectid
 DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/codectest internal/v1hook byid byid/job typed segment mongouuid)
 SLOW_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=etcdstore '^func TestSlow' .)))
@@ -44,9 +41,10 @@ test-toolchains:
 
 lint:
 	for m in $(MODULES); do (cd $$m && go build -o /dev/null ./... && go mod tidy -diff && $(GOLANGCI_LINT) run ./...) || exit; done
-	for p in $(PLATFORMS); do for m in $(PUBLISHED); do GOOS=$${p%/*} GOARCH=$${p#*/} go vet -C $$m $(TYPES_ONLY) ./... || exit; done; done
-	dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && go build -C cmd/objectidvet -o "$$dir" . && \
-		for m in $(MODULES); do (cd $$m && "$$dir/objectidvet" ./...) || exit; done
+	dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && \
+		go build -C cmd/objectidvet -o "$$dir" . && go build -C interop -o "$$dir" ./vet && \
+		for m in $(MODULES); do (cd $$m && "$$dir/objectidvet" ./...) || exit; done && \
+		for p in $(PLATFORMS); do for m in $(PUBLISHED); do (cd $$m && GOOS=$${p%/*} GOARCH=$${p#*/} "$$dir/vet" ./...) || exit; done; done
 
 bench:
 	cd interop && go run ./bench
