@@ -206,8 +206,7 @@ func (d *decodedChecker) handlesDriverType(c inspector.Cursor, subject ast.Expr,
 				return true
 			}
 		case *ast.CallExpr:
-			fn := gotype.Callee(d.info, n)
-			if gotype.PathOf(fn) == gotype.Root && slices.Contains([]string{"As", "From", "MustFrom"}, fn.Name()) && isSubject(n.Args[0]) {
+			if gotype.IsObject(gotype.Callee(d.info, n), gotype.Root, "As", "From", "MustFrom") && isSubject(n.Args[0]) {
 				return true
 			}
 		}

@@ -118,8 +118,11 @@ func (u *v1Use) summarise(pass *analysis.Pass) {
 // driverV1Func describes a function of driver v1. Its setters only keep their
 // arguments, and the rest encode or decode those that can be of any type.
 func driverV1Func(fn *types.Func) (fact v1Func) {
+	if strings.HasPrefix(fn.Name(), "Set") {
+		return fact
+	}
 	for i := range fn.Signature().Params().Len() {
-		if !strings.HasPrefix(fn.Name(), "Set") && endsIn(fn.Signature().Params().At(i).Type(), gotype.IsAny) {
+		if endsIn(fn.Signature().Params().At(i).Type(), gotype.IsAny) {
 			fact.Params = append(fact.Params, i)
 		}
 	}

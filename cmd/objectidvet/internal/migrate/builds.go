@@ -45,9 +45,12 @@ const maxTags = 8
 
 // addOtherBuilds adds builds that take in the files that the first left out.
 func (p *program) addOtherBuilds(patterns, needed []string) error {
+	if len(needed) == 0 {
+		return nil
+	}
 	tried, platforms := map[string]bool{}, sync.OnceValues(p.mod.platforms)
 	for _, f := range p.allFiles() {
-		if f.info != nil || len(needed) == 0 || !p.mayUseIDs(f) {
+		if f.info != nil || !p.mayUseIDs(f) {
 			continue
 		}
 		ports, err := platforms()

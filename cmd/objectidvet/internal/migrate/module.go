@@ -97,7 +97,10 @@ func (mod *module) flags() []string {
 // require works out the go.mod and go.sum under which the packages can be
 // imported. It edits copies, and leaves the result in mod.changes.
 func (mod *module) require(pkgs []string) error {
-	if _, err := goCommand(mod.dir, nil, slices.Concat([]string{"list", "-deps"}, mod.flags(), pkgs)...); err == nil || len(pkgs) == 0 {
+	if len(pkgs) == 0 {
+		return nil
+	}
+	if _, err := goCommand(mod.dir, nil, slices.Concat([]string{"list", "-deps"}, mod.flags(), pkgs)...); err == nil {
 		return nil
 	}
 	tmp, err := os.MkdirTemp("", "objectidvet")

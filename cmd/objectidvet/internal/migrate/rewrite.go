@@ -100,8 +100,11 @@ func inHeader(c inspector.Cursor) bool {
 // keepAssertions keeps each "id, ok := v.(bson.ObjectID)" whose v may hold something else that
 // objectid.As would take. An InsertedID or an UpsertedID never does.
 func (m *migration) keepAssertions() {
+	if !m.lookalikes {
+		return
+	}
 	for w, c := range m.nodes() {
-		if n, ok := c.Node().(*ast.TypeAssertExpr); ok && m.lookalikes && n.Type != nil && gotype.IsDriverID(w.typeOf(n.Type)) {
+		if n, ok := c.Node().(*ast.TypeAssertExpr); ok && n.Type != nil && gotype.IsDriverID(w.typeOf(n.Type)) {
 			if _, commaOK := w.typeOf(n).(*types.Tuple); commaOK && !gotype.InDriver(gotype.PathOf(w.objectOf(n.X))) {
 				m.keep(w.typeOf(n.Type), n.Pos(), byInterface)
 			}
