@@ -101,9 +101,9 @@ func (p *pager) open(text string) (cursor, error) {
 		return cursor{}, errBadCursor
 	}
 	data, labeled := bytes.CutPrefix(data, []byte(cursorLabel))
-	data, inScope := bytes.CutPrefix(data, p.digest)
+	data, sameList := bytes.CutPrefix(data, p.digest)
 	switch {
-	case labeled && !inScope:
+	case labeled && !sameList:
 		return cursor{}, badQueryf("byid: the cursor is for another list, or another order")
 	case !labeled || len(data) == 0 || data[0] > backwardFlag|inclusiveFlag:
 		return cursor{}, errBadCursor

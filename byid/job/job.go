@@ -229,7 +229,7 @@ func (j *job) own(ctx context.Context, r objectid.Range, do doFunc) error {
 		if t.advanced {
 			losses = 0
 		} else if losses == maxLosses {
-			left := append(t.done.missing(r), r)[0]
+			left := append(t.done.missing(r), r)[0] // the first gap, or all of r if there is none
 			return fmt.Errorf("%v: gave up after %d tries that recorded nothing: %s", left, losses, err.Error())
 		}
 	}

@@ -241,9 +241,9 @@ func (j *job) release(ctx context.Context, cause error) error {
 	defer cancel()
 	text := ""
 	if cause != nil {
-		defer time.AfterFunc(grace, cancel).Stop()
+		defer time.AfterFunc(grace, cancel).Stop() // a run that has failed does not wait out an outage
 		text = strings.ToValidUTF8(cause.Error(), "?")
-		text = strings.ToValidUTF8(text[:min(len(text), maxError)], "")
+		text = strings.ToValidUTF8(text[:min(len(text), maxError)], "") // the cut may split a character
 	}
 	update := bson.M{"$set": bson.M{"token": "", "finished": cause == nil, "error": text}, "$unset": bson.M{"sessions": ""}}
 	return retry(ctx, isOutage, func() error {
