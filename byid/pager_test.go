@@ -28,11 +28,6 @@ func numbered(t *testing.T, n int) *mongo.Collection {
 	return insertRows(t, plainCollection(t), docs...)
 }
 
-// through returns coll on a client with other options.
-func through(t *testing.T, coll *mongo.Collection, opts *options.ClientOptions) *mongo.Collection {
-	return servertest.Connect(t, servertest.MongoURI(t), opts).Database(coll.Database().Name()).Collection(coll.Name())
-}
-
 type ticket struct{}
 
 func (ticket) IDCodec() typed.Codec { return new(opaque.Keyring).Codec("tkt") }
@@ -44,7 +39,7 @@ func TestABadAtSaysNothingAboutHiddenItems(t *testing.T) {
 	for range 250 {
 		deep = bson.M{"k": deep}
 	}
-	for _, coll := range []*mongo.Collection{coll, through(t, coll, mongov2.StrictOptions())} {
+	for _, coll := range []*mongo.Collection{coll, servertest.Reopen(t, coll, mongov2.StrictOptions())} {
 		for _, stages := range []mongo.Pipeline{nil, {stage("$set", bson.M{"a": 1})}} {
 			q := byid.PageQuery{Filter: bson.M{"hidden": nil}, Sort: sortBy("hidden", "n"), Stages: stages, Limit: 1, Sealer: byid.Unsealed}
 			for _, q.At = range []any{
@@ -120,14 +115,14 @@ func TestJoinLeavesOutAnItemThatIsHiddenMeanwhile(t *testing.T) {
 		}
 	}}
 	q := byid.PageQuery{Filter: bson.M{"hidden": nil}, Limit: 2, Sealer: byid.Unsealed, Join: mongo.Pipeline{stage("$unset", "a")}}
-	require.Equal(t, []row{{0}}, paginate(t, through(t, coll, options.Client().SetMonitor(monitor)), q, "").Items)
+	require.Equal(t, []row{{0}}, paginate(t, servertest.Reopen(t, coll, options.Client().SetMonitor(monitor)), q, "").Items)
 }
 
 func TestHowManyCommandsAPageTakes(t *testing.T) {
 	ids := history(t, 9)
 	var commands []string
 	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { commands = append(commands, e.CommandName) }}
-	coll := through(t, fill(t, plainCollection(t), ids), options.Client().SetMonitor(monitor))
+	coll := servertest.Reopen(t, fill(t, plainCollection(t), ids), options.Client().SetMonitor(monitor))
 	unset := mongo.Pipeline{stage("$unset", "note")}
 	for want, q := range map[string]byid.PageQuery{"find find": {}, "aggregate aggregate": {Stages: unset}, "find find aggregate": {Join: unset}} {
 		q.Sort, q.Limit, q.Sealer = sortBy("shop"), 2, byid.Unsealed

@@ -14,6 +14,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
+	"github.com/objectid/objectid/internal/servertest"
 	"github.com/objectid/objectid/opaque"
 )
 
@@ -165,7 +166,7 @@ func TestNoPageHoldsADocumentTwice(t *testing.T) {
 		}
 	}}
 	q.Limit, q.Cursor = 10, first.Next
-	pages, err := walk(t, through(t, coll, options.Client().SetMonitor(monitor)), q)
+	pages, err := walk(t, servertest.Reopen(t, coll, options.Client().SetMonitor(monitor)), q)
 	require.NoError(t, err)
 	require.Equal(t, [][]row{{{1}, {2}}, {{1}, {3}}}, [][]row{pages[0].Items, pages[1].Items})
 }

@@ -221,7 +221,7 @@ func TestAMissingCollectionIsDoneOnceItExists(t *testing.T) {
 
 func TestABadSpecIsNamedAndNothingIsDone(t *testing.T) {
 	coll := newOrders(t, 3)
-	elsewhere := servertest.Connect(t, servertest.MongoURI(t)).Database(coll.Database().Name()).Collection("objectid_jobs")
+	elsewhere := servertest.Reopen(t, stateOf(coll))
 	for cause, spec := range map[string]job.Spec{
 		"Spec.Name is empty":               {},
 		"Spec.Size is -1":                  {Name: "j", Size: -1},
@@ -326,8 +326,7 @@ func TestPauseComesOnlyBetweenBatches(t *testing.T) {
 
 // This fails on a driver that keeps the pool's size somewhere else.
 func TestWorkersFitThePool(t *testing.T) {
-	name := newOrders(t, 4).Database().Name()
-	coll := servertest.Connect(t, servertest.MongoURI(t), options.Client().SetMaxPoolSize(5)).Database(name).Collection("orders")
+	coll := servertest.Reopen(t, newOrders(t, 4), options.Client().SetMaxPoolSize(5))
 	mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Workers: 10})
 	require.Len(t, all[bson.M](t, stateOf(coll)), 1+3, "the claim, and a checkpoint for each worker")
 }

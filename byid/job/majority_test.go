@@ -27,7 +27,7 @@ func TestAServerWithoutMajorityReadsIsNamedAtOnce(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	_, errRun := job.Run(ctx, coll, objectid.All(), job.Spec{Name: "j"}, func(context.Context, bson.D) error { return nil })
+	_, errRun := job.Run(ctx, coll, objectid.All(), job.Spec{Name: "j"}, nothing)
 	_, errAcquire := lease.Acquire(ctx, mongostore.New(coll.Database().Collection("leases")))
 	require.NoError(t, ctx.Err())
 	for _, err := range []error{errRun, errAcquire} {

@@ -24,7 +24,7 @@ import (
 // watched returns coll on a client that calls f before it sends each command.
 func watched(t *testing.T, coll *mongo.Collection, f func(*event.CommandStartedEvent)) *mongo.Collection {
 	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { f(e) }}
-	return servertest.Connect(t, servertest.MongoURI(t), options.Client().SetMonitor(monitor)).Database(coll.Database().Name()).Collection(coll.Name())
+	return servertest.Reopen(t, coll, options.Client().SetMonitor(monitor))
 }
 
 func TestARunThatWaitedNeverStartsAnew(t *testing.T) {

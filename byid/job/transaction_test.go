@@ -99,8 +99,8 @@ func TestACommitWaitsForAJournaledMajority(t *testing.T) {
 			concern = e.Command.Lookup("writeConcern").String()
 		}
 	}}
-	client := servertest.Connect(t, servertest.MongoURI(t), options.Client().SetMonitor(monitor).SetWriteConcern(writeconcern.W1()))
-	mustRun(t, client.Database(orders.Database().Name()).Collection("orders"), objectid.All(), job.Spec{Name: "j", Transaction: true})
+	coll := servertest.Reopen(t, orders, options.Client().SetMonitor(monitor).SetWriteConcern(writeconcern.W1()))
+	mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true})
 	require.JSONEq(t, `{"w": "majority", "j": true}`, concern)
 }
 

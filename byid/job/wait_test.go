@@ -30,8 +30,7 @@ func TestSlowATransactionThatCanNeverCommitIsAnError(t *testing.T) {
 
 func TestSlowWorkersLeaveTheRenewalAConnection(t *testing.T) {
 	t.Parallel()
-	orders := newOrders(t, 4)
-	coll := servertest.Connect(t, servertest.MongoURI(t), options.Client().SetMaxPoolSize(4)).Database(orders.Database().Name()).Collection("orders")
+	coll := servertest.Reopen(t, newOrders(t, 4), options.Client().SetMaxPoolSize(4))
 	var calls atomic.Int32
 	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Size: 1, Workers: 4, TTL: shortTTL}, func(ctx context.Context, _ bson.D) error {
 		calls.Add(1)

@@ -99,6 +99,12 @@ func Connect(tb testing.TB, uri string, opts ...*options.ClientOptions) *mongo.C
 	return client
 }
 
+// Reopen returns coll, which is on the server at [MongoURI], through a new client with opts.
+func Reopen(tb testing.TB, coll *mongo.Collection, opts ...*options.ClientOptions) *mongo.Collection {
+	tb.Helper()
+	return Connect(tb, MongoURI(tb), opts...).Database(coll.Database().Name()).Collection(coll.Name())
+}
+
 // ZooKeeperPath returns the shared ZooKeeper's address and a new path on it,
 // whose children are deleted with it when tb ends.
 func ZooKeeperPath(tb testing.TB) (addr, path string) {
