@@ -1,6 +1,6 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.14.0
 PLATFORMS = windows/amd64 darwin/arm64 linux/arm64 linux/386
-TOOLCHAINS = go1.24.13 go1.27.3
+NEWEST_GO = go1.27.3
 
 # Users import or install the published modules; the others only serve the tests.
 PUBLISHED = . cmd/objectidvet lease/etcdstore
@@ -10,7 +10,7 @@ ROOT = github.com/objectid/objectid
 DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/codectest internal/v1hook byid byid/job typed segment mongouuid)
 SLOW_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=etcdstore '^func TestSlow' .)))
 
-.PHONY: test test-interop test-slow test-tools test-toolchains lint bench soak
+.PHONY: test test-interop test-slow test-tools test-newest-go lint bench soak
 
 # The second command runs what the race detector would distort or slow too much.
 test:
@@ -34,10 +34,10 @@ test-tools:
 	go test -C cmd/objectidvet -timeout 40m ./...
 	go test -C internal/devserver/container ./...
 
-# The oldest Go that is supported, and the newest, whose encoding/json has new insides.
-test-toolchains:
-	for t in $(TOOLCHAINS); do for m in $(PUBLISHED); do GOTOOLCHAIN=$$t go test -C $$m -short -timeout 40m ./... || exit; done; done
-	GOTOOLCHAIN=$(lastword $(TOOLCHAINS)) go test -C interop -short .
+# Its encoding/json has new insides.
+test-newest-go:
+	for m in $(PUBLISHED); do GOTOOLCHAIN=$(NEWEST_GO) go test -C $$m -short -timeout 40m ./... || exit; done
+	GOTOOLCHAIN=$(NEWEST_GO) go test -C interop -short .
 
 lint:
 	for m in $(MODULES); do (cd $$m && go build -o /dev/null ./... && go mod tidy -diff && $(GOLANGCI_LINT) run ./...) || exit; done

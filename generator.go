@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/objectid/objectid/internal/clock"
-	"github.com/objectid/objectid/internal/group"
 )
 
 // How IDs are made
@@ -258,7 +257,7 @@ func (c *wallClock) now() time.Time {
 func (c *wallClock) startCaching() {
 	c.cached.Store(c.readSecond())
 	done := make(chan struct{})
-	var wg group.Group
+	var wg sync.WaitGroup
 	wg.Go(func() {
 		ticker := time.NewTicker(cacheInterval)
 		defer ticker.Stop()

@@ -5,13 +5,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/objectid/objectid/internal/group"
 )
 
 // A fakeClock stands still until it is moved.
@@ -255,7 +254,7 @@ func TestEveryRouteToOneIdentitySharesItsCounter(t *testing.T) {
 func TestGeneratedNeverFalls(t *testing.T) {
 	g := newGenerator(t, WithClock(newFakeClock().now), WithShards(maxShards))
 	var done atomic.Bool
-	var wg group.Group
+	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() {
 		for range 200_000 {
@@ -325,7 +324,7 @@ func TestARunThatWasLeftHandsOutNothing(t *testing.T) {
 func TestGoroutinesSpreadOverTheShards(t *testing.T) {
 	g := newGenerator(t, WithClock(newFakeClock().now), WithShards(16))
 	g.New()
-	var wg group.Group
+	var wg sync.WaitGroup
 	made, release := make(chan ID), make(chan struct{})
 	for range 64 {
 		wg.Go(func() {

@@ -1,18 +1,13 @@
-//go:build go1.25
-
-// These tests need testing/synctest.
-
 package objectid
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/objectid/objectid/internal/group"
 )
 
 func TestNextWaitsWithoutTheLockAndSeesAStep(t *testing.T) {
@@ -28,7 +23,7 @@ func TestNextWaitsWithoutTheLockAndSeesAStep(t *testing.T) {
 		require.Equal(t, context.DeadlineExceeded, err)
 
 		var id ID
-		var wg group.Group
+		var wg sync.WaitGroup
 		wg.Go(func() { id, err = g.Next(t.Context()) })
 		synctest.Wait()
 		meanwhile := g.New()

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/objectid/objectid/internal/group"
 )
 
 const modelDrift = 3 * time.Second
@@ -217,7 +215,7 @@ func TestModelConcurrently(t *testing.T) {
 		var greatest atomic.Pointer[ID]
 		greatest.Store(new(ID))
 		results := make([][]ID, 8)
-		var wg group.Group
+		var wg sync.WaitGroup
 		for i := range results {
 			wg.Go(func() {
 				rng := seeded(seed<<8 | uint64(i))
@@ -282,7 +280,7 @@ func TestModelWithReseed(t *testing.T) {
 	g := Default()
 	results := make([][]ID, 8)
 	var made atomic.Uint64
-	var wg group.Group
+	var wg sync.WaitGroup
 	for i := range results {
 		wg.Go(func() {
 			rng, w := seeded(uint64(i)), world{g: g}

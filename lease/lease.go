@@ -25,7 +25,6 @@ import (
 	"time"
 
 	"github.com/objectid/objectid/internal/clock"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/internal/trait"
 )
 
@@ -110,7 +109,7 @@ func Acquire(ctx context.Context, store Store, opts ...Option) (*Lease, error) {
 
 	// Renew from now on: the wait for the window to begin may outlast the TTL.
 	renewing, stop := context.WithCancel(context.Background())
-	var wg group.Group
+	var wg sync.WaitGroup
 	wg.Go(func() { l.keepRenewing(renewing) })
 	l.close = sync.OnceValue(func() error {
 		stop()

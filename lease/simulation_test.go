@@ -1,5 +1,3 @@
-//go:build go1.25
-
 // These tests need testing/synctest, in which a minute takes no time.
 
 package lease_test
@@ -10,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -18,7 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/lease/internal/storetest"
 )
@@ -32,7 +30,7 @@ func TestSimulatedFleetNeverGrantsASecondTwice(t *testing.T) {
 			store, ledger := newMemoryStore(), storetest.NewLedger(t)
 			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 			defer cancel()
-			var holders group.Group
+			var holders sync.WaitGroup
 			for i := range uint64(12) {
 				holders.Go(func() {
 					rng := rand.New(rand.NewPCG(seed, i))

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,7 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/lease/internal/storetest"
 )
@@ -43,7 +43,7 @@ func TestSlowNoSlotAndSecondIsGrantedTwice(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), storetest.Patience)
 		defer cancel()
 		var grants atomic.Int32
-		var wg group.Group
+		var wg sync.WaitGroup
 		for i := range uint64(24) {
 			wg.Go(func() {
 				rng := rand.New(rand.NewPCG(i, 0))

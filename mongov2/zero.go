@@ -22,9 +22,6 @@ func StrictOptions() *options.ClientOptions {
 // It covers IDs, types that wrap one, typed IDs and the driver's ObjectID, also in
 // pointers, lists and interfaces. It does not see raw BSON, or a field that omitempty
 // leaves out. Nothing else changes, and reading a zero ID still works.
-//
-// Early releases of driver v2 return the error in the Err field of a mongo.MarshalError,
-// which errors.Is does not look into.
 func RefuseZero(r *bson.Registry) {
 	for _, t := range []reflect.Type{idvalue.Type, reflect.TypeFor[bson.ObjectID]()} {
 		if next, err := r.LookupEncoder(t); err == nil {

@@ -18,7 +18,6 @@ import (
 
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/internal/option"
 )
 
@@ -61,7 +60,7 @@ type Sequence struct {
 	record   record          // used by the running fetch alone
 	ctx      context.Context // of fetches; ends at Close
 	cancel   context.CancelFunc
-	fetchers group.Group
+	fetchers sync.WaitGroup
 
 	// Invariant: current is below ahead, and at most one fetch is running, only while
 	// ahead is empty. mu guards the rest, and the fields of a fetch.

@@ -18,7 +18,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/internal/servertest"
 )
 
@@ -164,7 +163,7 @@ func TestProcessesNeverOverlapAndACrashLeavesAGap(t *testing.T) {
 	seen := map[int64]bool{}
 	var highest int64
 	for range 2 { // the second round follows the crash of the first
-		var wg group.Group
+		var wg sync.WaitGroup
 		for range processes {
 			child := servertest.Child(t, t.Name(), "URI="+servertest.MongoURI(t), "DB="+db.Name())
 			stdout, err := child.StdoutPipe()
@@ -199,7 +198,7 @@ func TestProcessesNeverOverlapAndACrashLeavesAGap(t *testing.T) {
 func TestGoroutinesShareASequence(t *testing.T) {
 	s := newSequence(t, servertest.Database(t).Collection("c"))
 	seen := make([]bool, 8*5000+1) // the race detector would see a number used twice
-	var wg group.Group
+	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
 			for range 5000 {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/group"
 )
 
 type leaseFunc func(time.Time) (uint32, bool)
@@ -87,7 +87,7 @@ func TestGeneratorsMadeAgainDoNotRepeat(t *testing.T) {
 	elsewhere := Standard()
 	elsewhere.Epoch = elsewhere.Epoch.In(time.FixedZone("", 3600))
 	lists := make([][]ID, 4)
-	var wg group.Group
+	var wg sync.WaitGroup
 	for i := range lists {
 		opt := []Option{WithWorker(9), WithLease(leaseFunc(func(time.Time) (uint32, bool) { return 9, true }))}[i%2]
 		wg.Go(func() {

@@ -56,12 +56,10 @@ func encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
 		"NilByteSliceAsEmpty":     enc.NilByteSliceAsEmpty,
 		"NilMapAsEmpty":           enc.NilMapAsEmpty,
 		"NilSliceAsEmpty":         enc.NilSliceAsEmpty,
+		"OmitEmpty":               enc.OmitEmpty,
 		"OmitZeroStruct":          enc.OmitZeroStruct,
 		"StringifyMapKeysWithFmt": enc.StringifyMapKeysWithFmt,
 		"UseJSONStructTags":       enc.UseJSONStructTags,
-	}
-	if newer, ok := any(enc).(interface{ OmitEmpty() }); ok {
-		setters["OmitEmpty"] = newer.OmitEmpty
 	}
 	for name, set := range setters {
 		if option := field(opts, name); option.Kind() == reflect.Bool && option.Bool() {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,7 +21,6 @@ import (
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
 	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/internal/servertest"
 )
 
@@ -28,7 +28,7 @@ import (
 func TestSlowEveryLoopEndsWithItsCause(t *testing.T) {
 	job.SetPatience(t, time.Second)
 	const interrupted, notPrimary = 11601, 10107
-	var loops group.Group
+	var loops sync.WaitGroup
 	defer loops.Wait()
 	servers := make(chan struct{}, 6) // a server has one fail point, so each loop needs its own
 	for name, loop := range map[string]struct {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/durable"
-	"github.com/objectid/objectid/internal/group"
 )
 
 // A term is one unbroken time as a job's owner. One goroutine renews the claim, one
@@ -38,7 +37,7 @@ type batch struct {
 // run does what is left of r.
 func (t *term) run(ctx context.Context, r objectid.Range, do doFunc) error {
 	ctx, stop := context.WithCancelCause(ctx)
-	var helpers group.Group
+	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer stop(nil)
 	check := func(err error) {

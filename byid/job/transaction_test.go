@@ -23,7 +23,6 @@ import (
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
 	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/internal/servertest"
 )
 
@@ -39,7 +38,7 @@ func beside(tb testing.TB, coll *mongo.Collection, n, perSecond int, f func()) (
 	}
 	earlier, rng := touches(), rand.New(rand.NewPCG(1, 0))
 	var mu sync.Mutex
-	var app group.Group
+	var app sync.WaitGroup
 	done := make(chan struct{})
 	app.Go(func() {
 		for tick := time.Tick(time.Second / time.Duration(perSecond)); ; {
@@ -211,7 +210,7 @@ func TestAborts(t *testing.T) {
 	})
 }
 
-// A poolCleared has the form of the error that driver v2.0.0 gives, with no label, to an
+// A poolCleared has the form of the error that the driver gives, with no label, to an
 // operation that loses a race with another's failure.
 type poolCleared struct{ error }
 

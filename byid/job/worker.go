@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/clock"
-	"github.com/objectid/objectid/internal/group"
 )
 
 type doFunc func(ctx context.Context, batch bson.D) error
@@ -119,7 +119,7 @@ func together(n int, stop func(error), f func(i int)) {
 		f(i)
 		returned = true
 	}
-	var others group.Group
+	var others sync.WaitGroup
 	panics := make(chan any, n)
 	for i := 1; i < n; i++ {
 		others.Go(func() {

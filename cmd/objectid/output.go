@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"text/tabwriter"
@@ -22,7 +23,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/objectid/objectid/internal/clock"
-	"github.com/objectid/objectid/internal/group"
 )
 
 // printResult writes one result: its String, or a JSON object on one line.
@@ -144,7 +144,7 @@ func startProgress(cmd *cobra.Command) *progress {
 		return p
 	}
 	ctx, cancel := context.WithCancel(cmd.Context())
-	var drawing group.Group
+	var drawing sync.WaitGroup
 	drawing.Go(func() {
 		const width = 60
 		for start, ended := time.Now(), error(nil); ended == nil; ended = clock.Sleep(ctx, 200*time.Millisecond) {

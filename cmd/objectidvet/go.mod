@@ -1,6 +1,6 @@
 module github.com/objectid/objectid/cmd/objectidvet
 
-go 1.24.0
+go 1.25.0
 
 require (
 	github.com/aymanbagabas/go-udiff v0.3.1

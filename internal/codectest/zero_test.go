@@ -52,10 +52,8 @@ func testRefuseZero(t *testing.T, coll *mongo.Collection, native []any, sends fu
 	id := objectid.New()
 	for _, v := range slices.Concat(native, holders(id), holders(small{id}), holders(large{id, "n"}), holders(typed.ID[codectest.Kind](id))) {
 		for i, err := range sends(v) {
-			if v1, v2 := (mongo1.MarshalError{}), (mongo.MarshalError{}); errors.As(err, &v1) {
+			if v1 := (mongo1.MarshalError{}); errors.As(err, &v1) {
 				err = v1.Err
-			} else if errors.As(err, &v2) {
-				err = v2.Err
 			}
 			require.ErrorIs(t, err, objectid.ErrZero, "call %d with a %T", i, v)
 			require.Regexp(t, `a \*?(objectid|bson|primitive|typed|codectest)\S+ is unset; assign it`, err.Error())

@@ -24,9 +24,9 @@ func goCommand(t *testing.T, dir string, args ...string) string {
 	return string(out)
 }
 
-// newImporter returns the folder of a module that has the given go.mod and a
-// program that imports the root package from this checkout.
-func newImporter(t *testing.T, goMod string) string {
+// newImporter returns the folder of a module that has a program that imports
+// the root package from this checkout.
+func newImporter(t *testing.T) string {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("may download modules")
@@ -36,13 +36,13 @@ func newImporter(t *testing.T, goMod string) string {
 	dir := t.TempDir()
 	program := `package main; import ("fmt"; "` + modulePath + `"); func main() { fmt.Print(objectid.New()) }`
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(program), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module example.com/importer\ngo 1.24\n"+goMod), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module example.com/importer\ngo 1.24\n"), 0o600))
 	goCommand(t, dir, "mod", "edit", "-replace", modulePath+"="+root)
 	return dir
 }
 
 func TestImporterGetsOnlyTheStandardLibrary(t *testing.T) {
-	dir := newImporter(t, "")
+	dir := newImporter(t)
 	goCommand(t, dir, "mod", "tidy")
 
 	require.Regexp(t, "^[0-9a-f]{24}$", goCommand(t, dir, "run", "."))
@@ -54,32 +54,15 @@ func TestImporterGetsOnlyTheStandardLibrary(t *testing.T) {
 	require.NotContains(t, string(sum), "testcontainers")
 }
 
-// january2025 holds releases that were current in January 2025.
-const january2025 = `require (
-	github.com/go-zookeeper/zk v1.0.4
-	github.com/gofrs/flock v0.8.1
-	github.com/google/uuid v1.6.0
-	github.com/klauspost/compress v1.16.7 // indirect, from the drivers
-	github.com/prometheus/client_golang v1.20.5
-	github.com/spf13/cobra v1.8.1
-	github.com/stretchr/testify v1.10.0
-	go.mongodb.org/mongo-driver v1.17.2
-	go.mongodb.org/mongo-driver/v2 v2.0.0
-	golang.org/x/crypto v0.31.0
-	golang.org/x/sync v0.10.0
-	golang.org/x/sys v0.28.0
-	golang.org/x/text v0.21.0
-	google.golang.org/protobuf v1.36.1
-)`
-
-func TestImporterFromJanuary2025HasNoVersionRaised(t *testing.T) {
-	dir := newImporter(t, january2025)
-	versions := func() []string {
-		modules := goCommand(t, dir, "list", "-mod=mod", "-e", "-m", "-f", "{{.Path}}@{{.Version}}", "go", "all")
-		return strings.Fields(modules)
-	}
-	before := versions()
-	require.Contains(t, before, "go@1.24")
+func TestImporterGetsNoReleaseWithAKnownVulnerability(t *testing.T) {
+	dir := newImporter(t)
 	goCommand(t, dir, "get", modulePath+"@v0.0.0")
-	require.Subset(t, versions(), before)
+	for module, floor := range map[string]string{
+		"go":                             "1.25.0",
+		"go.mongodb.org/mongo-driver":    "v1.17.10",
+		"go.mongodb.org/mongo-driver/v2": "v2.9.2",
+		"golang.org/x/text":              "v0.39.0",
+	} {
+		require.Equal(t, floor+"\n", goCommand(t, dir, "list", "-mod=mod", "-m", "-f", "{{.Version}}", module), module)
+	}
 }

@@ -30,7 +30,7 @@ func NewProxy(tb testing.TB, addr string) *Proxy {
 	require.NoError(tb, err)
 	p := &Proxy{Addr: l.Addr().String()}
 	var accepting, piping sync.WaitGroup
-	spawn(&accepting, func() {
+	accepting.Go(func() {
 		for {
 			client, err := l.Accept()
 			if err != nil {
@@ -58,7 +58,7 @@ func NewProxy(tb testing.TB, addr string) *Proxy {
 
 func (p *Proxy) relay(wg *sync.WaitGroup, client, server net.Conn) {
 	var doomed atomic.Bool
-	spawn(wg, func() {
+	wg.Go(func() {
 		p.pipe(server, client, func(request []byte) bool {
 			if marker := p.marker.Load(); marker != nil && bytes.Contains(request, *marker) {
 				doomed.Store(true)
@@ -66,7 +66,7 @@ func (p *Proxy) relay(wg *sync.WaitGroup, client, server net.Conn) {
 			return true
 		})
 	})
-	spawn(wg, func() {
+	wg.Go(func() {
 		p.pipe(client, server, func([]byte) bool {
 			if doomed.Load() {
 				p.lost.Add(1)
@@ -75,15 +75,6 @@ func (p *Proxy) relay(wg *sync.WaitGroup, client, server net.Conn) {
 			return true
 		})
 	})
-}
-
-// spawn runs f in a goroutine that wg waits for.
-func spawn(wg *sync.WaitGroup, f func()) {
-	wg.Add(1)
-	go func() {
-		defer wg.Done()
-		f()
-	}()
 }
 
 // pipe copies until either side closes or pass says no.

@@ -94,7 +94,7 @@ func TestSlowAnOutsideProgramGetsTheModuleFromGitAndRuns(t *testing.T) {
 	sums, err := os.ReadFile("go.sum")
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"go.mod":  "module example.com/importer\ngo 1.24\n",
+		"go.mod":  "module example.com/importer\ngo 1.25.0\n",
 		"go.sum":  string(sums),
 		"main.go": strings.Replace(importer, "SET-UP", documentedSetUp(t), 1),
 	} {

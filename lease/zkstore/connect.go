@@ -14,11 +14,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-zookeeper/zk"
-
-	"github.com/objectid/objectid/internal/group"
 )
 
 const (
@@ -138,7 +137,7 @@ func (e *ensemble) beginRound() error {
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
 	errs := make([]error, len(e.servers))
-	var lookups group.Group
+	var lookups sync.WaitGroup
 	for i := range e.servers {
 		lookups.Go(func() {
 			var ips []string

@@ -9,13 +9,13 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/internal/servertest"
 	"github.com/objectid/objectid/lease"
 )
@@ -93,7 +93,7 @@ func trial(t *testing.T, b Backend, fault servertest.Fault) (repeat bool) {
 	time.Sleep(100 * time.Millisecond) // a signal takes a moment to stop every thread
 
 	var (
-		watchers         group.Group
+		watchers         sync.WaitGroup
 		election, outage time.Duration
 		starts           [newcomers]time.Duration
 	)
@@ -147,7 +147,7 @@ func trial(t *testing.T, b Backend, fault servertest.Fault) (repeat bool) {
 // awaitWrite returns once store has confirmed a write. It starts a new attempt every
 // quarter of a second, so that one that hangs does not add to the time.
 func awaitWrite(ctx context.Context, store lease.Store) error {
-	var attempts group.Group
+	var attempts sync.WaitGroup
 	defer attempts.Wait()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -13,7 +13,6 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/clock"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/lease"
 )
 
@@ -27,7 +26,7 @@ type fleet struct {
 	ttl     time.Duration
 	ctx     context.Context // ends at stop
 	cancel  context.CancelFunc
-	holders group.Group
+	holders sync.WaitGroup
 
 	mu         sync.Mutex // guards the rest
 	users      map[slotSecond]*lease.Lease

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/snowflake"
 )
@@ -96,7 +95,7 @@ func testADeadHoldersLastWriteIsNoSignOfLife(t *testing.T, b Backend) {
 // StartTogether starts n holders at once, and returns their leases.
 func StartTogether(tb testing.TB, store lease.Store, n int, opts ...lease.Option) []*lease.Lease {
 	leases, errs := make([]*lease.Lease, n), make([]error, n)
-	var wg group.Group
+	var wg sync.WaitGroup
 	for i := range leases {
 		wg.Go(func() { leases[i], errs[i] = lease.Acquire(tb.Context(), store, opts...) })
 	}

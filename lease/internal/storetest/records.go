@@ -5,13 +5,13 @@ import (
 	"errors"
 	"math"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/objectid/objectid/internal/group"
 	"github.com/objectid/objectid/lease"
 )
 
@@ -36,7 +36,7 @@ func testStoreSwapsOnce(t *testing.T, b Backend) {
 			next := Version1Record
 			next.Slot, next.Revision, next.Host = slot, old.Revision+1, `$host"`
 			var wins atomic.Int32
-			var wg group.Group
+			var wg sync.WaitGroup
 			for range 8 {
 				wg.Go(func() {
 					if err := store.CompareAndSwap(ctx, old, next); err == nil {

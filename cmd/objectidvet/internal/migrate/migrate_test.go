@@ -319,7 +319,7 @@ func Test(t *testing.T) {
 
 func TestAFieldThatGomegaMatchesByNameIsKept(t *testing.T) {
 	p := newProject(t, "small")
-	p.put("gomega/go.mod", "module github.com/onsi/gomega\ngo 1.24\n")
+	p.put("gomega/go.mod", "module github.com/onsi/gomega\ngo 1.25.0\n")
 	p.put("gomega/gomega.go", "package gomega\nfunc HaveField(string, any) any { return nil }\nfunc Match(_, _ any) {}\n")
 	p.goRun("mod", "edit", "-require=github.com/onsi/gomega@v1.0.0", "-replace=github.com/onsi/gomega=./gomega")
 	p.put("match/match.go", `package match
@@ -396,8 +396,8 @@ func TestVendorDirectoryIsKeptInStep(t *testing.T) {
 func TestWorkspaceNeighbourIsListed(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "small")
-	p.put("tools/go.mod", "module example.com/tools\n\ngo 1.24\n")
-	p.put("go.work", "go 1.24\n\nuse (\n\t.\n\t./tools\n)\n")
+	p.put("tools/go.mod", "module example.com/tools\n\ngo 1.25.0\n")
+	p.put("go.work", "go 1.25.0\n\nuse (\n\t.\n\t./tools\n)\n")
 	_, stderr := p.migrate(0)
 	require.Contains(t, stderr, "tools/go.mod:1: this is another module")
 	require.Contains(t, p.files()["main.go"], "objectid.New()")
@@ -438,7 +438,7 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 	_, stderr = p.migrate(2, "-fix")
 	require.Contains(t, stderr, "usage:")
 
-	p.put("go.mod", "module example.com/shop\n\ngo 1.24\n")
+	p.put("go.mod", "module example.com/shop\n\ngo 1.25.0\n")
 	p.put("main.go", "package main\n\nfunc main() {}\n")
 	require.Contains(t, p.refuses("./none"), "none")
 }
