@@ -30,7 +30,7 @@ func Batches(ctx context.Context, coll *mongo.Collection, r objectid.Range, size
 			yield(objectid.Range{}, fmt.Errorf("byid: size is %d, want 1 or more", size))
 			return
 		}
-		if err := begin(ctx, coll, opts); err != nil {
+		if err := begin(ctx, coll, r, opts); err != nil {
 			yield(objectid.Range{}, err)
 			return
 		}

@@ -2,6 +2,7 @@ package byid_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -50,6 +51,36 @@ func TestAnyOtherTypeOfIDIsAnError(t *testing.T) {
 			_, err = coll.DeleteOne(t.Context(), bson.M{"_id": other})
 			require.NoError(t, err)
 		}
+	}
+}
+
+func TestASpanOfTimeIsRefusedWhereIDsAreNotTimes(t *testing.T) {
+	ctx, now := t.Context(), time.Now()
+	random, byHand := objectid.MaxAt(now.AddDate(1, 0, 1)), objectid.ID{11: 1}
+	for _, c := range []struct {
+		id      objectid.ID
+		r       objectid.Range
+		refused bool
+	}{
+		{random, objectid.Before(now), true},
+		{random, objectid.Day(now), true},
+		{random, objectid.All(), false},
+		{random, objectid.All().Below(objectid.MaxAt(now)), false},
+		{objectid.MaxAt(now.AddDate(1, 0, -1)), objectid.Before(now), false},
+		{byHand, objectid.Before(now), true},
+		{byHand, objectid.Day(now), false},
+		{objectid.ID{}, objectid.Before(now), false},
+	} {
+		coll := fill(t, plainCollection(t), []objectid.ID{c.id})
+		_, err := byid.Partition(ctx, coll, c.r, 2)
+		_, errs := batches(ctx, coll, c.r, 2)
+		for _, err := range []error{err, errors.Join(errs...)} {
+			if require.Equal(t, c.refused, err != nil, "%v: %v", c, err); c.refused {
+				require.Regexp(t, c.id.Hex()+".*TrustTimes", err)
+			}
+		}
+		_, err = byid.Partition(ctx, coll, c.r, 2, byid.TrustTimes())
+		require.NoError(t, err)
 	}
 }
 

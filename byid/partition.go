@@ -21,7 +21,7 @@ func Partition(ctx context.Context, coll *mongo.Collection, r objectid.Range, n 
 	if n < 1 {
 		return nil, fmt.Errorf("byid: n is %d, want 1 or more parts", n)
 	}
-	if err := begin(ctx, coll, opts); err != nil {
+	if err := begin(ctx, coll, r, opts); err != nil {
 		return nil, err
 	}
 	parts, err := idindex.Index{Coll: coll}.Partition(ctx, r, n)

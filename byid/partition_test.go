@@ -22,7 +22,7 @@ import (
 func requireEven(tb testing.TB, coll *mongo.Collection, ids []objectid.ID, r objectid.Range, n, want int) {
 	tb.Helper()
 	parts, err := byid.Partition(tb.Context(), coll, r, n)
-	require.NoError(tb, err)
+	require.NoError(tb, err, byid.TrustTimes())
 	require.Len(tb, parts, want)
 	requireTiles(tb, r, parts)
 	if counts := sizes(parts, ids); want > 0 {

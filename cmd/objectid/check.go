@@ -22,7 +22,8 @@ func checkCommand() *cobra.Command {
 
 It counts the ObjectIds, with their first and last time, and each kind of trouble,
 with an example and advice: hex strings, binaries of 12 bytes, other types, the
-zero ID, and times more than a day ahead. If there is any, the exit status is 1.
+zero ID, times in 1970, and times more than a day ahead. If there is any, the exit
+status is 1.
 
 It only reads. ` + indexHelp,
 		Example: `  objectid check --uri mongodb://localhost/shop --collection orders
@@ -73,6 +74,7 @@ const (
 	binaryID
 	otherType
 	zeroID
+	earlyTime
 	futureTime
 )
 
@@ -85,6 +87,8 @@ var troubleKinds = [...]trouble{
 		Advice: "They hold no time, and no range matches them. Handle these documents by another field."},
 	zeroID: {Kind: "zero", title: "the zero ID",
 		Advice: "An _id was left unset, and no range matches it. Insert the document again with a new ID."},
+	earlyTime: {Kind: "1970", title: "times in 1970",
+		Advice: "These were likely typed by hand or counted from 1, so they look old whatever their age. Do not purge by _id."},
 	futureTime: {Kind: "future", title: "times more than a day in the future",
 		Advice: "The IDs are random, or a clock was wrong, so earlier times may be wrong too. Do not purge by _id."},
 }
@@ -119,6 +123,10 @@ func checkIDs(ctx context.Context, coll *mongo.Collection, loc *time.Location, p
 	if !used.IsEmpty() {
 		result.First, result.Last = used.Min().Timestamp().In(loc), used.Max().Timestamp().In(loc)
 	}
+	if troubles[earlyTime].Count, err = index.Count(ctx, used.Intersect(idindex.Year1970)); err != nil {
+		return checkResult{}, err
+	}
+	troubles[earlyTime].Example = fmt.Sprintf("%v (%s)", used.Min(), result.First.Format(time.RFC3339))
 	if troubles[futureTime].Count, err = index.Count(ctx, used.Intersect(farFuture())); err != nil {
 		return checkResult{}, err
 	}

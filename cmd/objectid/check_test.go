@@ -29,7 +29,7 @@ func TestCheckCountsEachTrouble(t *testing.T) {
 		require.Equal(t, result{stdout: "ObjectIds: 2, from 2024-03-13T13:57:23+01:00 to 2024-03-13T14:57:23+01:00\nNo trouble found.\n"},
 			on(t, coll, "check --tz Europe/Paris"))
 
-		insertIDs(t, coll, sample, "ABCDEF"+sample[6:], id[:], objectid.ID{}, objectid.All().Max(), objectid.MinAt(time.Now().Add(time.Hour)),
+		insertIDs(t, coll, sample, "ABCDEF"+sample[6:], id[:], objectid.ID{}, objectid.ID{11: 1}, objectid.All().Max(), objectid.MinAt(time.Now().Add(time.Hour)),
 			bson.MinKey{}, nil, math.NaN(), 7, sample+"\n", id[:11], bson.M{"a": 1}, false, time.Now(), bson.MaxKey{})
 		r := on(t, coll, "check --json")
 		require.Equal(t, result{status: 1, stdout: r.stdout}, r)
@@ -39,7 +39,7 @@ func TestCheckCountsEachTrouble(t *testing.T) {
 		for _, trouble := range got.Troubles {
 			counts[trouble.Kind] = trouble.Count
 		}
-		require.Equal(t, map[string]int64{"objectIds": 4, "hexString": 2, "binary": 1, "otherType": 10, "zero": 1, "future": 1}, counts, name)
+		require.Equal(t, map[string]int64{"objectIds": 5, "hexString": 2, "binary": 1, "otherType": 10, "zero": 1, "1970": 1, "future": 1}, counts, name)
 		require.Contains(t, on(t, coll, "check").stdout, "hex strings: 2, such as \""+sample+"\"\n  No range matches")
 	}
 

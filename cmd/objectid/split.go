@@ -36,6 +36,7 @@ It only reads. ` + indexHelp + "\n\n" + timeHelp,
 	filter := addFilter(cmd)
 	n := cmd.Flags().IntP("parts", "n", 0, "cut into `N` parts")
 	skipOthers := cmd.Flags().Bool("skip-other-ids", false, "leave out the _ids that are not ObjectIds, and do not fail")
+	trustTimes := cmd.Flags().Bool("trust-times", false, "take the _ids' times as they are, even if some are far ahead or from 1970")
 	cobra.CheckErr(cmd.MarkFlagRequired("parts"))
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 
@@ -55,6 +56,9 @@ It only reads. ` + indexHelp + "\n\n" + timeHelp,
 			index, err := filter.on(cmd, coll, r)
 			if err == nil && !*skipOthers {
 				err = idindex.CheckTypes(ctx, coll)
+			}
+			if err == nil && !*trustTimes {
+				err = idindex.CheckTimes(ctx, coll, r, "--trust-times")
 			}
 			if errors.Is(err, idindex.ErrOtherIDs) {
 				return fmt.Errorf("%w; no filter would match it. See 'objectid check', or pass --skip-other-ids", err)

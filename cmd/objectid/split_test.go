@@ -42,6 +42,16 @@ func TestSplitPrintsFiltersWithEqualCounts(t *testing.T) {
 		on(t, coll, "split --skip-other-ids -n 1 --day 2024-03-01 --json").stdout)
 }
 
+func TestSplitRefusesASpanOfTimeWhereIDsAreNotTimes(t *testing.T) {
+	coll := collectionWith(t, "2020-01-01T00:00:00Z", "2100-01-01T00:00:00Z")
+	const split = "split --skip-other-ids -n 1"
+	r := on(t, coll, split+" --to 2021-01-01")
+	require.Equal(t, result{status: 1, stderr: r.stderr}, r)
+	require.Regexp(t, "over a year ahead.*--trust-times", r.stderr)
+	require.Zero(t, on(t, coll, split+" --to 2021-01-01 --trust-times").status)
+	require.Zero(t, on(t, coll, split).status)
+}
+
 func TestAFilterNarrowsSplitAndTimeline(t *testing.T) {
 	coll := collectionWith(t, slices.Repeat([]string{"2024-03-01T12:00:30Z", "2024-03-01T12:02:00Z"}, 20)...)
 	early, err := coll.Find(t.Context(), bson.M{"_id": objectid.All()}, options.Find().SetSort(bson.M{"_id": 1}).SetLimit(6))
