@@ -38,10 +38,10 @@ func BenchmarkJobBesideBatches(b *testing.B) {
 			require.NoError(b, err)
 			require.NoError(b, increment(coll)(b.Context(), bson.D{{Key: "_id", Value: batch}}))
 		}
-	}, job.Spec{Name: "1-worker"})
+	}, job.Spec{Name: "default"}, job.Spec{Name: "Idempotent", Idempotent: true})
 }
 
-// The application's 99th percentile is measured for two seconds with no job, and then
+// The application's waits are measured for two seconds with no job, and then
 // during each. The time of the first variant means nothing.
 func BenchmarkJobBesideAnApplication(b *testing.B) {
 	const n = 100_000
@@ -59,21 +59,28 @@ func BenchmarkJobBesideAnApplication(b *testing.B) {
 			}
 			took := beside(b, coll, n, 100, loop)
 			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
+			b.ReportMetric(took[len(took)-1].Seconds()*1000, "worst-ms")
 		})
 	}
 	backfill := func(size int) func(*testing.B) {
 		return func(b *testing.B) {
-			require.Equal(b, n, mustRun(b, coll, objectid.All(), job.Spec{Name: "j", Size: size, Repeat: true, Transaction: true}))
+			require.Equal(b, n, mustRun(b, coll, objectid.All(), job.Spec{Name: "j", Size: size, Repeat: true}))
 		}
 	}
 	measure("application", true, func(*testing.B) { time.Sleep(2 * time.Second) })
 	measure("job", false, backfill(1000))
 	measure("both", true, backfill(1000))
 	measure("both-Size-100", true, backfill(100))
+	measure("both-sparse", true, func(b *testing.B) {
+		// No index serves this filter, which matches one order in 500, and the busy one among them.
+		second := bson.M{"$divide": bson.A{bson.M{"$toLong": bson.M{"$toDate": "$_id"}}, 1000}}
+		filter := bson.M{"$expr": bson.M{"$eq": bson.A{bson.M{"$mod": bson.A{second, 500}}, 0}}}
+		require.Equal(b, n/500, mustRun(b, coll, objectid.All(), job.Spec{Name: "j", Filter: filter, Repeat: true}))
+	})
 }
 
 func BenchmarkJobBesideUpdateMany(b *testing.B) {
 	benchmarkIncrement(b, "UpdateMany", func(b *testing.B, coll *mongo.Collection) {
 		require.NoError(b, increment(coll)(b.Context(), bson.D{}))
-	}, job.Spec{Name: "4-workers", Workers: 4}, job.Spec{Name: "4-workers-Transaction", Workers: 4, Transaction: true})
+	}, job.Spec{Name: "4-workers", Workers: 4}, job.Spec{Name: "4-workers-Idempotent", Workers: 4, Idempotent: true})
 }

@@ -1,19 +1,21 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/byid/job/internal/record"
 )
 
 // Remaining counts the documents that [Run] would give its function now, or once the
 // job is resumed or its owner has stopped. It writes nothing, so it is the dry run. It
-// makes the same checks as Run, and can return [ErrChanged].
+// makes the same checks as Run, and can return [ErrChanged] or [ErrReplaced].
 func Remaining(ctx context.Context, coll *mongo.Collection, r objectid.Range, spec Spec) (int64, error) {
 	j, err := newJob(coll, spec)
 	if err != nil {
@@ -24,26 +26,31 @@ func Remaining(ctx context.Context, coll *mongo.Collection, r objectid.Range, sp
 }
 
 func (j *job) remaining(ctx context.Context, r objectid.Range) (int64, error) {
-	if err := j.prepare(ctx); err != nil {
+	if err := j.prepare(ctx, r); err != nil || !j.found.exists {
 		return 0, err
 	}
-	var done rangeSet
-	err := j.withHistory(ctx, func(h history) error {
-		if anew, err := j.startsAnew(h.latest); anew || err != nil {
-			return err
-		}
-		done = union(h.latest.Done)
-		return nil
+	var h history
+	err := retry(ctx, isOutage, func() (err error) {
+		h, err = j.lookUp(ctx)
+		return err
 	})
+	if err := cmp.Or(err, j.doubt(h)); err != nil {
+		return 0, err
+	}
+	anew, _, err := j.goesOn(h, r)
 	if err != nil {
 		return 0, err
 	}
-	return j.count(ctx, done.missing(r)...)
+	if anew {
+		return j.count(ctx, isOutage, r)
+	}
+	return j.count(ctx, isOutage, union(h.latest.Done).missing(r)...)
 }
 
 // Suspend stops a job until [Resume]. Its owner learns of that at its next renewal,
 // within a sixth of the TTL, and cancels the function's context. That [Run] and every
-// later one return [ErrSuspended]. Suspend does not wait for the owner.
+// later one return [ErrSuspended]. Suspend does not wait for an owner, but it ends the
+// transactions of one whose TTL has run out.
 //
 // It needs only the spec's Name and State, and fails if the job has never run.
 func Suspend(ctx context.Context, coll *mongo.Collection, spec Spec) error {
@@ -56,15 +63,28 @@ func Resume(ctx context.Context, coll *mongo.Collection, spec Spec) error {
 	return control(ctx, coll, spec, func(j *job, ctx context.Context, h history) error { return j.suspend(ctx, h, false) })
 }
 
-// Forget drops the job's progress and any suspension, so that its next run starts anew
-// with any filter. It returns [ErrRunning] if the job has an owner whose TTL has not run out.
+// Keep answers [ErrReplaced] by saying that the data is the same, so that the job goes on
+// with the progress that the error named. It fails if the error named several, or if the
+// job has never run. If nothing is in doubt, it changes nothing.
+//
+// It needs only the spec's Name and State.
+func Keep(ctx context.Context, coll *mongo.Collection, spec Spec) error {
+	return control(ctx, coll, spec, (*job).keep)
+}
+
+// Forget drops the job's progress and any suspension, so that its next run starts anew with
+// any filter and range. It answers [ErrReplaced] by saying that the data is new. A collection
+// that had this one's name, and lives on under another, keeps its progress.
+//
+// It needs only the spec's Name and State, and returns [ErrRunning] if the job has an owner
+// whose TTL has not run out.
 func Forget(ctx context.Context, coll *mongo.Collection, spec Spec) error {
 	return control(ctx, coll, spec, (*job).forget)
 }
 
 // control makes a change to the records of spec's job.
 func control(ctx context.Context, coll *mongo.Collection, spec Spec, change func(*job, context.Context, history) error) error {
-	j, err := newJob(coll, spec)
+	j, err := newJob(coll, Spec{Name: spec.Name, State: spec.State})
 	if err != nil {
 		return err
 	}
@@ -72,54 +92,54 @@ func control(ctx context.Context, coll *mongo.Collection, spec Spec, change func
 	return j.named(j.withHistory(ctx, func(h history) error { return change(j, ctx, h) }))
 }
 
-// withHistory calls f with the job's history, and reads that again if f has to be repeated.
-func (j *job) withHistory(ctx context.Context, f func(history) error) error {
-	return retry(ctx, isOutage, func() error {
-		h, err := j.lookUp(ctx)
-		if err != nil {
-			return err
-		}
-		return f(h)
-	})
+func (j *job) errNoJob() error {
+	return fmt.Errorf("no such job on %s.%s in %s.%s", j.key.DB, j.key.Collection, j.State.Database().Name(), j.State.Name())
 }
 
 func (j *job) suspend(ctx context.Context, h history, suspended bool) error {
-	if h.latest.Version == 0 {
-		return fmt.Errorf("no such job on %s.%s in %s.%s", j.key.DB, j.key.Collection, j.State.Database().Name(), j.State.Name())
+	if h.latest.Blank() {
+		return cmp.Or(j.doubt(h), j.errNoJob())
 	}
-	claim := bson.M{"_id": h.latest.Key, "v": durable.JobVersion}
-	result, err := j.State.UpdateOne(ctx, claim, bson.M{"$set": bson.M{"suspended": suspended}})
-	if err == nil && result.MatchedCount == 0 {
-		return errRaced
-	}
-	return err
+	// Any move of the claim changes its epoch, but a renewal does not.
+	return j.change(ctx, bson.M{"_id": h.latest.Key, "epoch": h.latest.Epoch}, bson.M{"$set": bson.M{"suspended": suspended}})
 }
 
-// forget deletes the claim that counts, and with it the generation that the checkpoints
-// belong to. The other claims go first, so that none of them counts if it is cut short.
+func (j *job) keep(ctx context.Context, h history) error {
+	owner, held := h.owner()
+	switch {
+	case !h.exists:
+		return fmt.Errorf("there is no collection %s.%s; if it was renamed, give its new name", j.key.DB, j.key.Collection)
+	case h.latest.Version != 0 && h.replaced == "":
+		return nil
+	case held:
+		return errRunning(owner.Claim)
+	case len(h.strays) == 0 && h.latest.Version == 0:
+		return j.errNoJob()
+	case len(h.strays) == 0:
+		return j.adopt(ctx, h, h.latest, "")
+	case len(h.strays) > 1 || h.latest.Version != 0:
+		return fmt.Errorf("there are several records to keep: %s. To choose one with a ~ in its name, give the collection that name "+
+			"while you call Keep. To drop one that no collection needs, call Forget on its name", h.question())
+	}
+	return j.adopt(ctx, h, h.strays[0], "")
+}
+
 func (j *job) forget(ctx context.Context, h history) (err error) {
-	// Even a claim that is up to date may have others beside it, left by a run that was cut short.
-	if h.former, err = j.readFormer(ctx, h.uuid); err != nil {
-		return err
-	}
 	if owner, held := h.owner(); held {
-		return errRunning(owner)
+		return errRunning(owner.Claim)
 	}
-	for _, c := range append(h.former, h.own) {
-		if c.Key == h.latest.Key {
-			continue
-		}
-		if err := j.drop(ctx, c, 0); err != nil {
+	strays := h.strays
+	if h.latest.Version != 0 {
+		if strays, err = j.findStrays(ctx, h); err != nil {
 			return err
 		}
 	}
-	result, err := j.State.DeleteOne(ctx, unchanged(h.latest.Claim))
-	if err != nil {
+	if !h.exists {
+		strays = slices.DeleteFunc(strays, func(c record.Job) bool { return collectionOf(c) != j.key.Collection })
+		return j.discard(ctx, h, append(strays, h.all()...)...)
+	}
+	if err := j.discard(ctx, h, h.all()...); err != nil || len(strays) == 0 {
 		return err
 	}
-	if h.latest.Version != 0 && result.DeletedCount == 0 {
-		return errRaced
-	}
-	j.killSessions(ctx, h.orphans())
-	return j.drop(ctx, h.latest, 1)
+	return j.insertBlank(ctx, h) // The strays may be another collection's, and this one is not asked again.
 }

@@ -39,7 +39,7 @@ func TestRemainingCountsWhatRunWouldDoAndWritesNothing(t *testing.T) {
 }
 
 func TestSuspendFreesAHungFunctionAtTheNextRenewal(t *testing.T) {
-	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL, Transaction: true}
+	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL}
 	require.ErrorContains(t, job.Suspend(t.Context(), coll, spec), "no such job")
 	require.ErrorContains(t, job.Resume(t.Context(), coll, spec), "no such job")
 	require.Empty(t, all[bson.Raw](t, stateOf(coll)))
@@ -109,7 +109,7 @@ func TestStatusSaysWhyARunEnded(t *testing.T) {
 
 func TestThrottleComesBeforeEachBatchAndCanEndTheRun(t *testing.T) {
 	coll, calls := newOrders(t, 30), 0
-	spec := job.Spec{Name: "j", Size: 10, Transaction: true, Throttle: func(ctx context.Context) error {
+	spec := job.Spec{Name: "j", Size: 10, Throttle: func(ctx context.Context) error {
 		require.Nil(t, mongo.SessionFromContext(ctx))
 		if calls++; calls == 3 {
 			return errStop

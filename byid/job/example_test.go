@@ -13,13 +13,25 @@ import (
 	"github.com/objectid/objectid/byid/job"
 )
 
-var orders *mongo.Collection // from client.Database("shop").Collection("orders")
+var orders *mongo.Collection // from client.Database("shop").Collection("orders"), on a client for jobs alone
+
+// This multiplies each old price once, however often it is started or killed.
+func ExampleRun() {
+	old := objectid.Before(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))
+	_, err := job.Run(context.Background(), orders, old, job.Spec{Name: "cents"}, func(ctx context.Context, batch bson.D) error {
+		_, err := orders.UpdateMany(ctx, batch, bson.M{"$mul": bson.M{"price": 100}})
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+}
 
 // This deletes one tenant's orders that are over a year old. Every replica can call it
 // each night.
-func ExampleRun() {
+func ExampleRun_purge() {
 	old := objectid.Before(time.Now().AddDate(-1, 0, 0))
-	spec := job.Spec{Name: "purge-acme", Filter: bson.M{"tenant": "acme"}, Workers: 4, Repeat: true}
+	spec := job.Spec{Name: "purge-acme", Filter: bson.M{"tenant": "acme"}, Workers: 4, Repeat: true, Idempotent: true}
 	progress, err := job.Run(context.Background(), orders, old, spec, func(ctx context.Context, batch bson.D) error {
 		_, err := orders.DeleteMany(ctx, batch)
 		return err

@@ -32,12 +32,15 @@ const (
 )
 
 // runAndReport is a child that increments every order, and prints a line for each batch.
-// With SLOW set, its first batch outlasts the TTL.
+// With SLOW set, its first batch outlasts the others' TTL.
 func runAndReport(t *testing.T) {
 	coll := servertest.Connect(t, os.Getenv("URI")).Database(os.Getenv("DB")).Collection("orders")
 	spec := job.Spec{
-		Name: "j", Size: batchSize, Workers: manyWorkers, TTL: shortTTL, Transaction: os.Getenv("TRANSACTION") == "true",
+		Name: "j", Size: batchSize, Workers: manyWorkers, Idempotent: os.Getenv("TRANSACTION") != "true",
 		Report: func(job.Progress) { fmt.Println("batch") },
+	}
+	if os.Getenv("SLOW") == "" { // The owner that meets the election has the default.
+		spec.TTL = shortTTL
 	}
 	var slowly sync.Once
 	for {
@@ -53,7 +56,7 @@ func runAndReport(t *testing.T) {
 			return
 		}
 		// Outside a transaction, an election also fails do's own write.
-		require.True(t, errors.Is(err, job.ErrRunning) || !spec.Transaction && strings.Contains(err.Error(), "batch ["), "%v", err)
+		require.True(t, errors.Is(err, job.ErrRunning) || spec.Idempotent && strings.Contains(err.Error(), "batch ["), "%v", err)
 	}
 }
 
@@ -92,22 +95,24 @@ func testFaults(t *testing.T, uri string, coll *mongo.Collection, transaction bo
 		return runner{cmd, t, bufio.NewScanner(stdout)}
 	}
 	const kills, faults = 3, 5
-	for range kills {
-		killed := start().awaitBatches(10)
-		killed.signal(syscall.SIGKILL)
-		require.Error(t, killed.Wait())
-	}
-	frozen := start().awaitBatches(10)
-	frozen.signal(syscall.SIGSTOP)
-	successor := start("SLOW=1")
-	require.Eventually(t, func() bool {
-		return stateOf(coll).FindOne(t.Context(), bson.M{"pid": successor.Process.Pid}).Err() == nil
-	}, time.Minute, 10*time.Millisecond)
-	frozen.signal(syscall.SIGCONT)
-	successor.awaitBatches(10)
-	election()
-	successor.awaitSuccess()
-	frozen.awaitSuccess()
+	beside(t, coll, manyOrders, 5, func() {
+		for range kills {
+			killed := start().awaitBatches(10)
+			killed.signal(syscall.SIGKILL)
+			require.Error(t, killed.Wait())
+		}
+		frozen := start().awaitBatches(10)
+		frozen.signal(syscall.SIGSTOP)
+		successor := start("SLOW=1")
+		require.Eventually(t, func() bool {
+			return stateOf(coll).FindOne(t.Context(), bson.M{"pid": successor.Process.Pid}).Err() == nil
+		}, time.Minute, 10*time.Millisecond)
+		frozen.signal(syscall.SIGCONT)
+		successor.awaitBatches(10)
+		election()
+		successor.awaitSuccess()
+		frozen.awaitSuccess()
+	})
 
 	counts, repeats := tally(t, coll), 0
 	for n, count := range counts {

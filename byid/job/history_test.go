@@ -2,33 +2,103 @@ package job_test
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"maps"
+	"regexp"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
 	"github.com/objectid/objectid/internal/servertest"
 )
 
-// copyTo replaces db with a copy of coll and its records.
-func copyTo(t *testing.T, coll *mongo.Collection, db *mongo.Database) *mongo.Collection {
-	require.NoError(t, db.Drop(t.Context()))
-	for _, from := range []*mongo.Collection{coll, stateOf(coll)} {
-		if docs := all[bson.Raw](t, from); len(docs) > 0 {
-			_, err := db.Collection(from.Name()).InsertMany(t.Context(), docs)
-			require.NoError(t, err)
-		}
+// A backup is the documents of some collections, by name.
+type backup map[string][]bson.Raw
+
+func dump(t *testing.T, db *mongo.Database) backup {
+	names, err := db.ListCollectionNames(t.Context(), bson.M{})
+	require.NoError(t, err)
+	b := backup{}
+	for _, name := range names {
+		b[name] = all[bson.Raw](t, db.Collection(name))
 	}
+	return b
+}
+
+// restore drops each of b's collections from db, and makes it anew.
+func restore(t *testing.T, db *mongo.Database, b backup) {
+	for name, docs := range b {
+		require.NoError(t, db.Collection(name).Drop(t.Context()))
+		insertAll(t, db.Collection(name), docs)
+	}
+}
+
+func insertAll(t *testing.T, coll *mongo.Collection, docs []bson.Raw) {
+	if len(docs) > 0 {
+		_, err := coll.InsertMany(t.Context(), docs)
+		require.NoError(t, err)
+	}
+}
+
+// copyTo copies coll's database, with its records, to db.
+func copyTo(t *testing.T, coll *mongo.Collection, db *mongo.Database) *mongo.Collection {
+	restore(t, db, dump(t, coll.Database()))
 	return db.Collection(coll.Name())
+}
+
+// reload drops coll, and fills it with n new orders.
+func reload(t *testing.T, coll *mongo.Collection, n int) *mongo.Collection {
+	require.NoError(t, coll.Drop(t.Context()))
+	return fill(t, coll, n, 1)
+}
+
+// rewrite replaces coll with another that holds the same documents.
+func rewrite(t *testing.T, coll *mongo.Collection) {
+	_, err := coll.Aggregate(t.Context(), bson.A{bson.M{"$out": coll.Name()}})
+	require.NoError(t, err)
+}
+
+func uuidOf(t *testing.T, coll *mongo.Collection) string {
+	specs, err := coll.Database().ListCollectionSpecifications(t.Context(), bson.M{"name": coll.Name()})
+	require.NoError(t, err)
+	return hex.EncodeToString(specs[0].UUID.Data)
+}
+
+// requireReplaced requires that the job is refused for the given cause, and does nothing.
+func requireReplaced(t *testing.T, coll *mongo.Collection, cause string) {
+	t.Helper()
+	spec := job.Spec{Name: "j"}
+	_, dry := job.Remaining(t.Context(), coll, objectid.All(), spec)
+	_, err := run(t, coll, objectid.All(), spec, func(context.Context, bson.D) error { return errStop })
+	for _, err := range []error{dry, err} {
+		require.ErrorIs(t, err, job.ErrReplaced)
+		require.Regexp(t, cause+`.* call Keep .* call Forget`, err.Error())
+	}
+}
+
+// requireFinishes requires that the job ends with each of coll's n orders done once.
+func requireFinishes(t *testing.T, coll *mongo.Collection, n int) {
+	t.Helper()
+	require.Equal(t, n, mustRun(t, coll, objectid.All(), job.Spec{Name: "j"}))
+	require.Equal(t, map[int]int{1: n}, tally(t, coll))
+}
+
+// halfDone returns 20 orders, of which the job "j" has done 10.
+func halfDone(t *testing.T) (*mongo.Collection, job.Spec) {
+	coll, spec := newOrders(t, 20), job.Spec{Name: "j", Size: 10}
+	stopAfter(t, coll, spec, 1)
+	return coll, spec
 }
 
 func rename(t *testing.T, coll *mongo.Collection, name string) *mongo.Collection {
@@ -38,68 +108,217 @@ func rename(t *testing.T, coll *mongo.Collection, name string) *mongo.Collection
 	return db.Collection(name)
 }
 
-// Names come round again, so that old records are met. A copy and a rename with no run
-// between them leave no trace to follow, so they are not tried.
-func TestEachDocumentIsDoneOnceSinceTheLastForget(t *testing.T) {
+func TestEachReplacementIsNamedAndStaysUntilItIsAnswered(t *testing.T) {
 	t.Parallel()
-	const n = 200
-	for seed := range uint64(5) {
-		rng := rand.New(rand.NewPCG(seed, 0))
-		dbs := []*mongo.Database{servertest.Database(t), servertest.Database(t), servertest.Database(t)}
-		db, name := 0, 0
-		coll := fill(t, dbs[0].Collection("c0"), n, 1)
-		spec := job.Spec{Name: "j", Transaction: true, TTL: time.Hour}
-		var exists, suspended, copied, renamed bool
-		var steps []string
-		for range 40 {
-			step := []string{"run", "run", "run", "copy", "copy", "rename", "rename", "suspend", "forget"}[rng.IntN(9)]
-			steps = append(steps, step)
-			switch {
-			case step == "copy" && !renamed:
-				db = (db + 1 + rng.IntN(2)) % 3
-				coll, copied = copyTo(t, coll, dbs[db]), exists
-			case step == "rename" && !copied:
-				name = (name + 1 + rng.IntN(2)) % 3
-				coll, renamed = rename(t, coll, fmt.Sprint("c", name)), exists
-			case step == "suspend" && exists:
-				require.NoError(t, job.Suspend(t.Context(), coll, spec))
-				_, err := run(t, coll, objectid.All(), spec, increment(coll))
-				require.ErrorIs(t, err, job.ErrSuspended)
-				suspended = true
-			case step == "forget":
-				require.NoError(t, job.Forget(t.Context(), coll, spec))
-				require.Empty(t, all[bson.Raw](t, stateOf(coll)), "seed %d: %v", seed, steps)
-				_, err := coll.UpdateMany(t.Context(), bson.M{}, bson.M{"$set": bson.M{"n": 0}})
-				require.NoError(t, err)
-				exists, suspended, copied, renamed = false, false, false, false
-			case step == "run":
-				if suspended {
-					_, err := run(t, coll, objectid.All(), spec, increment(coll))
-					require.ErrorIs(t, err, job.ErrSuspended)
-					require.NoError(t, job.Resume(t.Context(), coll, spec))
-				}
-				var batches atomic.Int32
-				batches.Store(rng.Int32N(5))
-				spec.Size, spec.Workers = 1+rng.IntN(20), 1+rng.IntN(3)
-				_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
-					if err := increment(coll)(ctx, batch); err != nil || batches.Add(-1) >= 0 {
-						return err
-					}
-					return errStop
-				})
-				require.True(t, err == nil || errors.Is(err, errStop), "%v", err)
-				require.EqualValues(t, tally(t, coll)[1], status(t, coll).Done, "seed %d: %v", seed, steps)
-				exists, suspended, copied, renamed = true, false, false, false
+	for cause, replace := range map[string]func(*mongo.Collection) *mongo.Collection{
+		"has since been replaced": func(coll *mongo.Collection) *mongo.Collection {
+			rewrite(t, coll)
+			return coll
+		},
+		"restored or moved without": func(coll *mongo.Collection) *mongo.Collection {
+			rewrite(t, stateOf(coll))
+			return coll
+		},
+		"copied while the job had an owner": func(coll *mongo.Collection) *mongo.Collection {
+			setClaim(t, coll, bson.M{"token": "T"})
+			return copyTo(t, coll, servertest.Database(t))
+		},
+		"under a new name": func(coll *mongo.Collection) *mongo.Collection {
+			return rename(t, copyTo(t, coll, servertest.Database(t)), "other")
+		},
+		"copied in beside": func(coll *mongo.Collection) *mongo.Collection {
+			staging := newOrders(t, 5)
+			requireFinishes(t, staging, 5)
+			restore(t, staging.Database(), backup{"orders": all[bson.Raw](t, coll)})
+			insertAll(t, stateOf(staging), all[bson.Raw](t, stateOf(coll)))
+			return staging
+		},
+	} {
+		coll, spec := halfDone(t)
+		coll = replace(coll)
+		requireReplaced(t, coll, "10 documents were done.*"+cause)
+		coll = rename(t, coll, "renamed")
+		requireReplaced(t, coll, cause)
+		coll = copyTo(t, coll, servertest.Database(t))
+		requireReplaced(t, coll, cause)
+		require.NoError(t, job.Keep(t.Context(), coll, spec))
+		requireFinishes(t, coll, 20)
+	}
+}
+
+func TestEitherAnswerLeavesAnArchiveItsProgress(t *testing.T) {
+	t.Parallel()
+	for _, answer := range []string{"Keep", "Forget", "Repeat"} {
+		coll, spec := halfDone(t)
+		archive := rename(t, coll, "archive")
+		if answer == "Keep" {
+			insertAll(t, coll, all[bson.Raw](t, archive))
+			requireReplaced(t, coll, `renamed to "archive"`)
+			require.NoError(t, job.Keep(t.Context(), coll, spec))
+		} else if fill(t, coll, 20, 1); answer == "Forget" {
+			require.NoError(t, job.Forget(t.Context(), coll, spec))
+		} else {
+			mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Repeat: true})
+		}
+		copied := copyTo(t, archive, servertest.Database(t))
+		for _, coll := range []*mongo.Collection{coll, archive, copied} {
+			requireFinishes(t, coll, 20)
+		}
+	}
+}
+
+func TestAStrayRecordWaitsForItsOwnCollection(t *testing.T) {
+	t.Parallel()
+	coll, spec := halfDone(t)
+	stopAfter(t, fill(t, coll.Database().Collection("dropped"), 20, 1), spec, 1)
+	coll = copyTo(t, coll, servertest.Database(t))
+	dropped := coll.Database().Collection("dropped")
+	require.NoError(t, dropped.Drop(t.Context()))
+	renamed := rename(t, coll, "renamed")
+	requireReplaced(t, renamed, "dropped.*; .*orders")
+	require.ErrorContains(t, job.Keep(t.Context(), renamed, spec), "several")
+
+	requireReplaced(t, fill(t, coll, 20, 1), "orders")
+	require.NoError(t, job.Forget(t.Context(), coll, spec))
+	requireFinishes(t, coll, 20)
+
+	require.ErrorContains(t, job.Keep(t.Context(), dropped, spec), "there is no collection")
+	require.NoError(t, job.Forget(t.Context(), dropped, spec))
+	require.NoError(t, job.Keep(t.Context(), renamed, spec))
+	requireFinishes(t, renamed, 20)
+	requireFinishes(t, fill(t, dropped, 20, 1), 20)
+}
+
+func TestKeepDoesNotChooseBetweenAReplacedCollectionAndAStray(t *testing.T) {
+	coll, spec := halfDone(t)
+	stopAfter(t, fill(t, coll.Database().Collection("next"), 20, 1), job.Spec{Name: "j", Size: 3}, 1)
+	coll = copyTo(t, coll, servertest.Database(t))
+	requireFinishes(t, coll, 20)
+	rename(t, coll.Database().Collection("next"), "orders")
+	requireReplaced(t, coll, `20 documents .*orders.*; 3 documents .*next`)
+	err := job.Keep(t.Context(), coll, spec)
+	require.ErrorContains(t, err, "several")
+
+	coll = rename(t, coll, regexp.MustCompile(`next~\w+`).FindString(err.Error()))
+	require.NoError(t, job.Keep(t.Context(), coll, spec))
+	requireFinishes(t, rename(t, coll, "orders"), 20)
+}
+
+func TestAnUnknownUUIDIsNoChangeAndOverwritesNone(t *testing.T) {
+	coll, spec := halfDone(t)
+	behind := rename(t, coll, "behind")
+	require.NoError(t, coll.Database().CreateView(t.Context(), "orders", "behind", bson.A{}))
+	_, err := run(t, coll, objectid.All(), spec, increment(behind))
+	require.NoError(t, err)
+	require.Equal(t, map[int]int{1: 20}, tally(t, behind))
+	requireReplaced(t, reload(t, coll, 20), `renamed to "behind"`)
+}
+
+func TestACollectionThatIsReplacedDuringARunEndsIt(t *testing.T) {
+	t.Parallel()
+	for _, spec := range []job.Spec{{}, {Idempotent: true}, {Repeat: true}} {
+		coll, calls := newOrders(t, 50), 0
+		spec.Name, spec.Size = "j", 10
+		replacing := spec
+		replacing.Throttle = func(context.Context) error {
+			if calls++; calls == 2 {
+				rename(t, coll, "archive")
+				fill(t, coll, 50, 1)
 			}
-			counts := tally(t, coll)
-			require.Equal(t, n, counts[0]+counts[1], "seed %d: %v", seed, steps)
-			require.Equal(t, counts[0], remaining(t, coll, objectid.All(), spec), "seed %d: %v", seed, steps)
+			return nil
 		}
-		if suspended {
-			require.NoError(t, job.Resume(t.Context(), coll, spec))
+		_, err := run(t, coll, objectid.All(), replacing, increment(coll))
+		require.ErrorIs(t, err, job.ErrReplaced)
+		require.Zero(t, coll.Database().Client().NumberSessionsInProgress())
+		requireFinishes(t, coll.Database().Collection("archive"), 50)
+		requireReplaced(t, coll, `renamed to "archive"`)
+	}
+}
+
+func TestRunsThatMeetAfterASwapDoEachDocumentOnce(t *testing.T) {
+	t.Parallel()
+	for range 5 {
+		a, spec := halfDone(t)
+		b := fill(t, a.Database().Collection("b"), 20, 1)
+		stopAfter(t, b, job.Spec{Name: "j", Size: 3}, 1)
+		between := rename(t, a, "between")
+		rename(t, b, a.Name())
+		rename(t, between, b.Name())
+		var runs errgroup.Group
+		for _, coll := range []*mongo.Collection{a, b, a, b} {
+			runs.Go(func() error {
+				if _, err := run(t, coll, objectid.All(), spec, increment(coll)); !errors.Is(err, job.ErrRunning) {
+					return err
+				}
+				return nil
+			})
 		}
-		require.Equal(t, n, mustRun(t, coll, objectid.All(), job.Spec{Name: "j"}))
-		require.Equal(t, map[int]int{1: n}, tally(t, coll), "seed %d: %v", seed, steps)
+		require.NoError(t, runs.Wait())
+		requireFinishes(t, a, 20)
+		requireFinishes(t, b, 20)
+	}
+}
+
+// Suspend comes before each command in turn of the first run after a rename or a copy, and the other way about.
+func TestASuspensionIsNotLostWhileRecordsMove(t *testing.T) {
+	t.Parallel()
+	for _, move := range []string{"rename", "copy"} {
+		for _, interrupted := range []string{"run", "suspend"} {
+			for nth, reached := int32(1), true; reached; nth++ {
+				coll, spec := halfDone(t)
+				if move == "copy" {
+					coll = copyTo(t, coll, servertest.Database(t))
+				} else {
+					coll = rename(t, coll, "renamed")
+				}
+				calls := map[string]func(*mongo.Collection){
+					"suspend": func(coll *mongo.Collection) { assert.NoError(t, job.Suspend(t.Context(), coll, spec)) },
+					"run": func(coll *mongo.Collection) {
+						_, err := run(t, coll, objectid.All(), spec, func(context.Context, bson.D) error { return errStop })
+						assert.True(t, errors.Is(err, errStop) || errors.Is(err, job.ErrSuspended), "%v", err)
+					},
+				}
+				first := calls[interrupted]
+				delete(calls, interrupted)
+				var writes atomic.Int32
+				first(watched(t, coll, func(e *event.CommandStartedEvent) {
+					if isWrite(e) && e.Command.Lookup("autocommit").IsZero() && writes.Add(1) == nth {
+						for _, second := range calls {
+							second(coll)
+						}
+					}
+				}))
+				if reached = writes.Load() >= nth; reached {
+					got := status(t, coll)
+					require.Equal(t, []any{job.Suspended, int64(10)}, []any{got.State, got.Done}, "%s, %s, write %d", move, interrupted, nth)
+				}
+			}
+		}
+	}
+}
+
+func isWrite(e *event.CommandStartedEvent) bool {
+	return e.CommandName == "insert" || e.CommandName == "update" || e.CommandName == "delete"
+}
+
+func TestAFirstRunReadsFewOfTheOtherJobsRecords(t *testing.T) {
+	coll := newOrders(t, 1)
+	mustRun(t, coll, objectid.All(), job.Spec{Name: "first"})
+	var others []bson.M
+	first := all[bson.M](t, stateOf(coll))[0]
+	for i := range 2000 {
+		claim := maps.Clone(first)
+		name, collection := fmt.Sprint(i), "orders"
+		if i%2 == 0 {
+			name, collection, claim["uuid"] = "j", name, name
+		}
+		claim["_id"] = bson.D{{Key: "db", Value: coll.Database().Name()}, {Key: "collection", Value: collection}, {Key: "name", Value: name}, {Key: "worker", Value: 0}}
+		others = append(others, claim)
+	}
+	_, err := stateOf(coll).InsertMany(t.Context(), others)
+	require.NoError(t, err)
+	for _, query := range servertest.Profile(t, stateOf(coll), func() { mustRun(t, coll, objectid.All(), job.Spec{Name: "j"}) }) {
+		require.Less(t, query.Keys+query.Docs, 20)
 	}
 }
 
@@ -108,13 +327,13 @@ func TestEachDocumentIsDoneOnceSinceTheLastForget(t *testing.T) {
 func TestFollowingCanBeCutShort(t *testing.T) {
 	t.Parallel()
 	for stopAt := int32(1); stopAt <= 10; stopAt++ {
-		coll, spec := newOrders(t, 40), job.Spec{Name: "j", Size: 10, Transaction: true}
+		coll, spec := newOrders(t, 40), job.Spec{Name: "j", Size: 10}
 		stopAfter(t, coll, spec, 1)
 		coll = rename(t, coll, "renamed")
 		ctx, cancel := context.WithCancel(t.Context())
 		var writes atomic.Int32
 		stopping := watched(t, coll, func(e *event.CommandStartedEvent) {
-			if (e.CommandName == "update" || e.CommandName == "delete") && writes.Add(1) == stopAt {
+			if isWrite(e) && writes.Add(1) == stopAt {
 				cancel()
 			}
 		})
@@ -129,9 +348,9 @@ func TestFollowingCanBeCutShort(t *testing.T) {
 }
 
 func TestARenameDuringARunIsNotTakenForTheEnd(t *testing.T) {
-	for _, transaction := range []bool{false, true} {
+	for _, idempotent := range []bool{false, true} {
 		coll, calls := newOrders(t, 50), 0
-		spec := job.Spec{Name: "j", Size: 10, Transaction: transaction, Throttle: func(context.Context) error {
+		spec := job.Spec{Name: "j", Size: 10, Idempotent: idempotent, Throttle: func(context.Context) error {
 			if calls++; calls == 2 {
 				rename(t, coll, "renamed")
 			}
@@ -148,7 +367,7 @@ func TestARenameDuringARunIsNotTakenForTheEnd(t *testing.T) {
 func TestACollectionCannotBeRenamedBetweenItsCheckAndItsBatch(t *testing.T) {
 	coll := newOrders(t, 1)
 	db := coll.Database()
-	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(context.Context, bson.D) error {
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, func(context.Context, bson.D) error {
 		command := bson.D{{Key: "renameCollection", Value: db.Name() + ".orders"}, {Key: "to", Value: db.Name() + ".renamed"}, {Key: "maxTimeMS", Value: 200}}
 		require.ErrorContains(t, db.Client().Database("admin").RunCommand(t.Context(), command).Err(), "MaxTimeMSExpired")
 		return errStop
@@ -157,12 +376,14 @@ func TestACollectionCannotBeRenamedBetweenItsCheckAndItsBatch(t *testing.T) {
 }
 
 func TestACopyNeitherWaitsForTheOriginalsOwnerNorDisturbsIt(t *testing.T) {
-	coll, spec := newOrders(t, 30), job.Spec{Name: "j", Size: 10, TTL: time.Hour, Transaction: true}
+	coll, spec := newOrders(t, 30), job.Spec{Name: "j", Size: 10, TTL: time.Hour}
 	stopAfter(t, coll, spec, 1)
 	finish := hold(t, coll, spec)
 	copied := watched(t, copyTo(t, coll, servertest.Database(t)), func(e *event.CommandStartedEvent) {
 		require.NotEqual(t, "killSessions", e.CommandName)
 	})
+	requireReplaced(t, copied, "had an owner")
+	require.NoError(t, job.Keep(t.Context(), copied, spec))
 	mustRun(t, copied, objectid.All(), spec)
 	require.NoError(t, finish())
 	require.Equal(t, map[int]int{1: 30}, tally(t, coll))
@@ -187,7 +408,7 @@ func TestARestoreUnderTheSameNameGoesOn(t *testing.T) {
 
 func TestOneStateKeepsTheJobsOfManyDatabasesApart(t *testing.T) {
 	first, beside, last := newOrders(t, 10), newOrders(t, 10), newOrders(t, 10)
-	spec := job.Spec{Name: "j", State: stateOf(beside)}
+	spec := job.Spec{Name: "j", State: stateOf(beside), Idempotent: true}
 	for _, coll := range []*mongo.Collection{first, beside, last} {
 		mustRun(t, coll, objectid.All(), spec)
 		require.Equal(t, map[int]int{1: 10}, tally(t, coll))

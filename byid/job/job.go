@@ -1,11 +1,10 @@
-// Package job runs a purge, a backfill or an export over a range of _ids, in
+// Package job runs a backfill, a purge or an export over a range of _ids, in
 // batches, and keeps its progress in MongoDB. A job can be killed, frozen or started
-// twice: it has one owner at a time, and the next goes on where the last one stopped.
-// It uses version 2 of the MongoDB driver.
+// twice, and still does each document once: it has one owner at a time, and the next
+// goes on where the last one stopped. It uses version 2 of the MongoDB driver.
 //
 // What a job records as done is IDs, not documents. It does not visit a document that
-// arrives among them later, or comes to match its filter later. So give it a range
-// that ends in the past, and either set [Spec.Repeat] or stop such writes first.
+// arrives among them later, or comes to match its filter later.
 //
 // A job is one process with workers. For more than that, give the ranges of
 // byid.Partition to a workflow engine.
@@ -23,6 +22,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid/job/internal/record"
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/idindex"
 )
@@ -32,19 +32,23 @@ var (
 	// job will finish.
 	ErrRunning = errors.New("the job is running elsewhere")
 
-	// ErrChanged reports a filter other than the one that the job's progress is for.
-	ErrChanged = errors.New("the filter is not the one that the job began with; Forget, or another name, would repeat " +
-		"what is done, so to go on, keep the old filter and narrow each batch inside the function")
+	// ErrChanged reports another filter, or a wider range, than the job began with.
+	ErrChanged = errors.New("the job has changed since it began")
+
+	// ErrReplaced reports progress that may have been made on other data than the
+	// collection now holds. Answer it with [Keep] or [Forget].
+	ErrReplaced = errors.New("the job's progress may be for other data")
 
 	// ErrSuspended reports a job that [Suspend] has stopped.
 	ErrSuspended = errors.New("the job is suspended")
 )
 
 const (
-	defaultSize = 1000
-	maxWorkers  = 1000
-	defaultTTL  = 30 * time.Second
-	minTTL      = 2 * time.Second
+	defaultState = "objectid_jobs"
+	defaultSize  = 1000
+	maxWorkers   = 1000
+	defaultTTL   = 10 * time.Second
+	minTTL       = 2 * time.Second
 
 	// maxLosses is how often in a row a run may lose the job with no batch recorded.
 	maxLosses = 5
@@ -54,10 +58,12 @@ const (
 type Spec struct {
 	// Name identifies the job, together with the collection. Progress follows a
 	// collection that is renamed, and a database that is copied with its records.
+	// Where it cannot tell that the data is the same, the job gives [ErrReplaced].
 	Name string
 
 	// State is where progress is kept. If it is nil, that is the collection
-	// objectid_jobs in the job's database.
+	// objectid_jobs in the job's database. Unless the job is Idempotent, it must be
+	// on the collection's client.
 	State *mongo.Collection
 
 	// Filter narrows the job to the documents that match it. A nil map or slice is
@@ -74,25 +80,39 @@ type Spec struct {
 	// Pause is each worker's rest between batches, outside any transaction.
 	Pause time.Duration
 
-	// TTL is how long an owner that has died holds the job: by default 30 seconds,
+	// TTL is how long an owner that has died holds the job: by default 10 seconds,
 	// and at least 2. A batch may take longer.
 	TTL time.Duration
 
-	// Transaction commits each batch together with its checkpoint. A batch that the
-	// server aborts is done in halves, down to one document, and the next has the
-	// full size again. It needs a replica set or mongos, and a State on the same client.
+	// Idempotent says that a batch may be cut short and done again, so that it needs no
+	// transaction. That suits a plain purge, an export, and work outside the database.
+	// A fault then repeats at most one batch for each worker.
+	Idempotent bool
+
+	// Transaction says the default: each batch commits together with its checkpoint.
+	// It is an error beside Idempotent.
 	Transaction bool
 
-	// Repeat makes a job start anew if its last run finished or had another filter,
-	// as a purge needs. The work must then be safe to do twice. A Run that waited for
-	// another owner to finish the job does not start it anew.
+	// Repeat makes a job start anew, as a purge needs, if its last run finished, had
+	// another filter or was on other data. A Run that waited for an owner with the same
+	// filter does only what that owner left.
 	Repeat bool
+
+	// Incremental lets a later run give a wider range, of which it does only what is
+	// new. The range must not end in the future. It is an error beside Repeat.
+	Incremental bool
+
+	// TrustTimes takes the times in the collection's _ids as they are. Without it, a
+	// range of whole seconds is refused if some _id is over a year ahead, as random IDs
+	// are, or if the range holds one from 1970, as IDs that were typed by hand are.
+	TrustTimes bool
 
 	// SkipOtherIDs leaves out the documents whose _id is not an ObjectId. Without
 	// it, any such document in the collection is byid.ErrOtherIDs.
 	SkipOtherIDs bool
 
-	// Report, if it is set, is called after each batch, one call at a time.
+	// Report, if it is set, is called after each batch, outside any transaction, one
+	// call at a time.
 	Report func(Progress)
 
 	// Throttle, if it is set, is called by each worker before each batch, outside any
@@ -101,7 +121,8 @@ type Spec struct {
 }
 
 // Progress counts a job's matching documents, including those of earlier runs. Total
-// is an estimate. It takes a query, so it is 0 unless [Spec.Report] is set.
+// is an estimate. It takes a query, so it is 0 unless [Spec.Report] is set, and also if
+// that query runs out of time.
 type Progress struct{ Done, Total int64 }
 
 // Run calls do for each batch of the documents of coll that are in r, match the
@@ -110,11 +131,14 @@ type Progress struct{ Done, Total int64 }
 // batches count as done, so for a dry run use [Remaining]. If coll does not exist, Run
 // records nothing and returns nil.
 //
-// By default each batch is done at least once: a fault repeats at most one for each
-// worker. Do's writes then need a majority write concern, or an election can undo a
-// batch that is recorded as done. With [Spec.Transaction], the writes that do makes
-// with its context on coll's client happen exactly once, though do may be called
-// again for a batch that was aborted. It must return the errors of those writes.
+// Each batch is a transaction, so the writes that do makes with its context, on coll's
+// client, happen exactly once. It must return their errors. A batch that the server
+// aborts is done again in halves, down to one document. If do returns nil without using
+// its context's session, its batch is recorded and the run ends with an error. All that
+// needs a replica set or mongos; [Spec.Idempotent] does without.
+//
+// Unless the spec has Repeat or Incremental, a job keeps the range of its first run, and
+// a wider one is [ErrChanged].
 //
 // Run waits out an owner that has died, and returns [ErrRunning] on seeing one that
 // lives. If it cannot renew its own claim in time, it cancels do's context and tries
@@ -143,18 +167,18 @@ func withoutSession(ctx context.Context) context.Context { return mongo.NewSessi
 type job struct {
 	Spec  // with its defaults filled in
 	coll  *mongo.Collection
-	key   durable.JobKey
+	key   record.Key
 	token string
 
 	// These are set by prepare.
 	index  idindex.Index
 	digest string // of the filter
-	mongos bool
+	server server
+	found  identity // the collection's
 
-	waited   bool             // this call has seen an owner, or been one
+	joined   bool             // this call has seen the job unfinished under its own filter
 	claimed  bool             // this call may have written its token
-	sessions []*mongo.Session // those in its latest claim, one for each worker; none without Transaction
-	orphans  []bson.Raw       // the IDs of the sessions in the claims that it has replaced
+	sessions []*mongo.Session // those in its latest claim, one for each worker; none if Idempotent
 	progress Progress
 }
 
@@ -177,15 +201,16 @@ func newJob(coll *mongo.Collection, spec Spec) (*job, error) {
 		return nil, fmt.Errorf("job: Spec.Pause is %v, want 0 or more", spec.Pause)
 	case spec.TTL != 0 && spec.TTL < minTTL:
 		return nil, fmt.Errorf("job: Spec.TTL is %v, want 0, or %v or more", spec.TTL, minTTL)
+	case spec.Transaction && spec.Idempotent:
+		return nil, errors.New("job: Spec.Transaction asks for transactions, and Spec.Idempotent for none; unset Idempotent unless a batch may be done twice")
+	case spec.Repeat && spec.Incremental:
+		return nil, errors.New("job: Spec.Incremental does only what is new, and Spec.Repeat does everything again; set only one")
 	}
 	db := coll.Database()
-	spec.State = durable.Collection(cmp.Or(spec.State, db.Collection(durable.JobCollection)))
-	if spec.Transaction && spec.State.Database().Client() != db.Client() {
-		return nil, errors.New("job: Spec.Transaction needs a Spec.State on the same client as the collection")
-	}
+	spec.State = durable.Collection(cmp.Or(spec.State, db.Collection(defaultState)))
 	spec.Filter = filter
 	spec.Size, spec.Workers, spec.TTL = cmp.Or(spec.Size, defaultSize), cmp.Or(spec.Workers, 1), cmp.Or(spec.TTL, defaultTTL)
-	key := durable.JobKey{DB: db.Name(), Collection: coll.Name(), Name: spec.Name}
+	key := record.Key{DB: db.Name(), Collection: coll.Name(), Name: spec.Name}
 	return &job{Spec: spec, coll: coll, key: key, token: rand.Text()}, nil
 }
 
@@ -215,16 +240,25 @@ func (j *job) run(ctx context.Context, r objectid.Range, do doFunc) (err error) 
 
 // own takes the job and works on it, again each time that it is lost.
 func (j *job) own(ctx context.Context, r objectid.Range, do doFunc) error {
-	if err := j.prepare(ctx); err != nil {
+	if err := j.prepare(ctx, r); err != nil || !j.found.exists {
+		return err
+	}
+	if err := j.awaitEnd(ctx, r); err != nil {
+		return err
+	}
+	if err := retry(ctx, isOutage, func() error { return j.prepareState(ctx) }); err != nil {
 		return err
 	}
 	for losses := 1; ; losses++ {
-		t, err := j.take(ctx)
-		if t == nil {
+		t, err := j.take(ctx, r)
+		if err != nil {
 			return err
 		}
 		if err = t.run(ctx, r, do); !errors.Is(err, errLost) {
 			return err
+		}
+		if errors.Is(err, errGone) {
+			_ = j.release(ctx, err) // and take says what became of the collection
 		}
 		if t.advanced {
 			losses = 0

@@ -35,7 +35,8 @@ func TestNoBatchLeavesItsRunsRangeOrFilter(t *testing.T) {
 	const n = 600
 	for seed := range uint64(6) {
 		rng, coll := rand.New(rand.NewPCG(seed, 0)), newOrders(t, n)
-		spec := job.Spec{Name: "j", Filter: bson.M{"tenant": 1}, Transaction: seed%2 == 0}
+		spec := job.Spec{Name: "j", Filter: bson.M{"tenant": 1}, Idempotent: seed%2 == 1}
+		stopAfter(t, coll, spec, 0) // The job is for all IDs, and most runs for fewer.
 		mayRepeat := 0
 		for round := range 10 {
 			first := rng.IntN(n)
@@ -78,15 +79,15 @@ func TestNoBatchLeavesItsRunsRangeOrFilter(t *testing.T) {
 			require.Equal(t, o.Tenant == 1, o.N > 0, "seed %d: %v", seed, o)
 			repeats += max(o.N-1, 0)
 		}
-		if spec.Transaction {
+		if !spec.Idempotent {
 			mayRepeat = 0
 		}
 		require.LessOrEqual(t, repeats, mayRepeat, "seed %d", seed)
 	}
 }
 
-func TestARunDoesWhatIsLeftOfItsOwnRange(t *testing.T) {
-	coll, spec := newOrders(t, 100), job.Spec{Name: "$j", Size: 7}
+func TestAnIncrementalRunDoesWhatIsLeftOfItsOwnRange(t *testing.T) {
+	coll, spec := newOrders(t, 100), job.Spec{Name: "$j", Size: 7, Incremental: true}
 	require.Equal(t, 30, mustRun(t, coll, upTo(30), spec))
 	require.Equal(t, 30, mustRun(t, coll, upTo(10), spec))
 	require.Equal(t, 30, mustRun(t, coll, objectid.Range{}, spec))
@@ -101,7 +102,7 @@ func TestARunDoesWhatIsLeftOfItsOwnRange(t *testing.T) {
 	require.Len(t, all[bson.Raw](t, stateOf(coll)), 2, "the other collection's")
 	require.Equal(t, 20, mustRun(t, other, upTo(50), spec))
 	require.Equal(t, map[int]int{1: 20}, tally(t, other))
-	spec.Filter = bson.M{"n": 1}
+	spec.Filter, spec.Incremental = bson.M{"n": 1}, false
 	require.Equal(t, 50, mustRun(t, coll, objectid.All(), spec))
 }
 
@@ -205,14 +206,18 @@ func TestAFiltersValuesAreSentOnlyInFilters(t *testing.T) {
 		filters.Add(int32(strings.Count(filter, "s3cret")))
 	})
 	spec := job.Spec{Name: "j", Size: 4, Filter: bson.M{"tenant": bson.M{"$in": bson.A{1, "s3cret"}}}}
-	_, err := run(t, view, objectid.All(), spec, increment(orders))
+	behind := view.Database().Collection("orders")
+	_, err := run(t, view, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+		_, err := behind.Aggregate(ctx, bson.A{bson.M{"$match": batch}})
+		return errors.Join(err, increment(orders)(t.Context(), batch))
+	})
 	require.NoError(t, err)
 	require.Positive(t, filters.Load())
 	require.Equal(t, map[int]int{1: 10, 0: 20}, tally(t, orders))
 }
 
 func TestAMissingCollectionIsDoneOnceItExists(t *testing.T) {
-	coll, spec := servertest.Database(t).Collection("orders"), job.Spec{Name: "j", Transaction: true}
+	coll, spec := servertest.Database(t).Collection("orders"), job.Spec{Name: "j"}
 	require.Zero(t, mustRun(t, coll, objectid.All(), spec))
 	require.Zero(t, remaining(t, coll, objectid.All(), spec))
 	require.Empty(t, all[bson.Raw](t, stateOf(coll)))
@@ -236,7 +241,10 @@ func TestABadSpecIsNamedAndNothingIsDone(t *testing.T) {
 		"Spec.Filter: (BadValue) unknown":  {Name: "j", Filter: bson.M{"n": bson.M{"$nope": 1}}},
 		"bson.A is encoded as array":       {Name: "j", Filter: bson.A{}},
 		"Spec.Filter: cannot marshal":      {Name: "j", Filter: bson.M{"n": func() {}}},
-		"Spec.State on the same client as": {Name: "j", Transaction: true, State: elsewhere},
+		"Spec.State on the same client as": {Name: "j", State: elsewhere},
+		"unset Idempotent":                 {Name: "j", Transaction: true, Idempotent: true},
+		"set only one":                     {Name: "j", Repeat: true, Incremental: true},
+		"ends in the future":               {Name: "j", Incremental: true},
 	} {
 		_, err := run(t, coll, objectid.All(), spec, increment(coll))
 		require.ErrorContains(t, err, cause)
@@ -252,25 +260,28 @@ func TestABadSpecIsNamedAndNothingIsDone(t *testing.T) {
 	require.ErrorIs(t, err, byid.ErrOtherIDs)
 	require.Equal(t, map[int]int{0: 4}, tally(t, coll))
 	require.Empty(t, all[bson.Raw](t, stateOf(coll)))
-	require.Equal(t, 3, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", SkipOtherIDs: true, State: elsewhere}))
+	require.Equal(t, 3, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", SkipOtherIDs: true, Idempotent: true, State: elsewhere}))
 }
 
 func TestAStandaloneServerHasJobsButNoTransactions(t *testing.T) {
 	t.Parallel()
 	server := servertest.Private(t, devserver.StartMongodWithLogin)
 	coll := fill(t, servertest.Connect(t, "mongodb://root:secret@"+server.Addr).Database("shop").Collection("orders"), 9, 3)
-	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, increment(coll))
-	require.ErrorContains(t, err, "Spec.Transaction needs a replica set")
-	require.Equal(t, 3, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Filter: bson.M{"tenant": 0}}))
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, increment(coll))
+	require.Regexp(t, "standalone.*as a replica set.*Spec.Idempotent", err)
+	require.Empty(t, all[bson.Raw](t, stateOf(coll)))
+	require.Equal(t, 3, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Filter: bson.M{"tenant": 0}, Idempotent: true}))
+	require.NoError(t, job.Forget(t.Context(), coll, job.Spec{Name: "j"}))
 }
 
 func TestAFailureStopsTheOthersAndReleasesTheJob(t *testing.T) {
 	coll := newOrders(t, 40)
 	// Each worker takes a batch, and then one fails while the rest wait.
-	failing := func(transaction bool, fail func() error) error {
+	failing := func(idempotent bool, fail func() error) error {
 		var started atomic.Int32
-		spec := job.Spec{Name: "j", Size: 5, Workers: 4, TTL: time.Hour, Transaction: transaction}
-		_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, _ bson.D) error {
+		spec := job.Spec{Name: "j", Size: 5, Workers: 4, TTL: time.Hour, Idempotent: idempotent}
+		_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+			_ = coll.FindOne(ctx, batch)
 			if started.Add(1) == 4 {
 				return fail()
 			}
@@ -302,8 +313,8 @@ func TestTheCallersSessionAndSettingsDoNotWeakenAJob(t *testing.T) {
 	session, err := lax.Client().StartSession()
 	require.NoError(t, err)
 	require.NoError(t, session.StartTransaction())
-	for _, transaction := range []bool{false, true} {
-		spec := job.Spec{Name: "j", Size: 3, Workers: 2, Filter: bson.M{}, Repeat: true, Transaction: transaction}
+	for _, idempotent := range []bool{false, true} {
+		spec := job.Spec{Name: "j", Size: 3, Workers: 2, Filter: bson.M{}, Repeat: true, Idempotent: idempotent}
 		_, err = job.Run(mongo.NewSessionContext(t.Context(), session), lax.Collection("orders"), objectid.All(), spec, increment(coll))
 		require.NoError(t, err)
 	}
@@ -319,7 +330,7 @@ func TestPauseComesOnlyBetweenBatches(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	stopSoon := sync.OnceFunc(func() { time.AfterFunc(200*time.Millisecond, cancel) })
 	spec := job.Spec{Name: "two", Size: 1, Pause: time.Hour, Report: func(job.Progress) { stopSoon() }}
-	progress, err := job.Run(ctx, coll, objectid.All(), spec, nothing)
+	progress, err := job.Run(ctx, coll, objectid.All(), spec, increment(coll))
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, job.Progress{Done: 1, Total: 2}, progress)
 }

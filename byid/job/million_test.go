@@ -31,7 +31,7 @@ func TestSlowAMillionDocuments(t *testing.T) {
 				heap = max(heap, stats.HeapAlloc)
 			}
 		}}
-		progress, err := job.Run(t.Context(), coll, upTo(documents), spec, nothing)
+		progress, err := job.Run(t.Context(), coll, upTo(documents), spec, func(ctx context.Context, batch bson.D) error { return coll.FindOne(ctx, batch).Err() })
 		require.NoError(t, err)
 		require.EqualValues(t, documents, progress.Done)
 		records := all[bson.Raw](t, spec.State)

@@ -27,13 +27,22 @@ func watched(t *testing.T, coll *mongo.Collection, f func(*event.CommandStartedE
 	return servertest.Reopen(t, coll, options.Client().SetMonitor(monitor))
 }
 
-func TestARunThatWaitedNeverStartsAnew(t *testing.T) {
-	for _, filter := range []any{nil, bson.M{"tenant": 1}} {
-		coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: time.Hour, Repeat: true}
-		finish := hold(t, coll, spec)
-		spec.Filter = filter
-		require.Equal(t, 10, mustRun(t, before(t, coll, "aggregate", 2, func() { require.NoError(t, finish()) }), objectid.All(), spec))
-		require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+func TestARunThatWaitedStartsAnewOnlyWithAnotherFilter(t *testing.T) {
+	for _, c := range []struct {
+		spec job.Spec
+		want map[int]int
+		err  error
+	}{
+		{job.Spec{Name: "j", Repeat: true}, map[int]int{1: 9}, nil},
+		{job.Spec{Name: "j", Repeat: true, Filter: bson.M{"tenant": 1}}, map[int]int{1: 6, 2: 3}, nil},
+		{job.Spec{Name: "j", Filter: bson.M{"tenant": 1}}, map[int]int{1: 9}, job.ErrChanged},
+	} {
+		coll := newOrders(t, 9)
+		finish := hold(t, coll, job.Spec{Name: "j", TTL: time.Hour, Repeat: true})
+		waiter := before(t, coll, "listCollections", 3, func() { require.NoError(t, finish()) }) // its second look
+		_, err := run(t, waiter, objectid.All(), c.spec, increment(waiter))
+		require.ErrorIs(t, err, c.err)
+		require.Equal(t, c.want, tally(t, coll))
 	}
 }
 
@@ -70,7 +79,7 @@ func TestAClaimThatChangesAfterItIsReadIsNotTaken(t *testing.T) {
 func TestAnOwnerThatIsReplacedAsItReadsTheCheckpointsDoesNoBatch(t *testing.T) {
 	coll, spec := newOrders(t, 10), job.Spec{Name: "j"}
 	stopAfter(t, coll, spec, 0)
-	stale := before(t, coll, "aggregate", 2, func() {
+	stale := before(t, coll, "aggregate", 4, func() {
 		_, err := stateOf(coll).UpdateMany(t.Context(), bson.M{}, bson.M{"$inc": bson.M{"epoch": 1}})
 		require.NoError(t, err)
 	})
@@ -118,7 +127,7 @@ func TestAReplacedOwnerCommitsNothing(t *testing.T) {
 	t.Parallel()
 	for _, forget := range []bool{false, true} {
 		for stallAt := int32(2); stallAt <= 5; stallAt++ {
-			coll, spec := newOrders(t, 30), job.Spec{Name: "j", Size: 5, TTL: time.Hour, Transaction: true}
+			coll, spec := newOrders(t, 30), job.Spec{Name: "j", Size: 5, TTL: time.Hour}
 			var updates atomic.Int32
 			var stall sync.Once
 			var successor error
@@ -154,7 +163,7 @@ func TestOutages(t *testing.T) {
 
 	t.Run("an owner that is cut off is cancelled, and then takes the job again", func(t *testing.T) {
 		coll, proxy, calls := fill(t, direct.Database("cut").Collection("orders"), 10, 1), servertest.NewProxy(t, server.Addr), 0
-		progress, err := run(t, through(proxy, coll), objectid.All(), job.Spec{Name: "j", TTL: shortTTL}, func(ctx context.Context, _ bson.D) error {
+		progress, err := run(t, through(proxy, coll), objectid.All(), job.Spec{Name: "j", TTL: shortTTL, Idempotent: true}, func(ctx context.Context, _ bson.D) error {
 			if calls++; calls == 1 {
 				proxy.Partition()
 				<-ctx.Done()
@@ -175,7 +184,7 @@ func TestOutages(t *testing.T) {
 			}
 			proxy.Heal()
 		}()
-		mustRun(t, through(proxy, coll), objectid.All(), job.Spec{Name: "j", Size: 5, Transaction: true})
+		mustRun(t, through(proxy, coll), objectid.All(), job.Spec{Name: "j", Size: 5})
 		require.GreaterOrEqual(t, proxy.Lost(), int64(3))
 		require.Equal(t, map[int]int{1: 10}, tally(t, coll))
 	})
@@ -186,7 +195,7 @@ func TestOutages(t *testing.T) {
 		const delay = 500 * time.Millisecond
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		_, err := job.Run(ctx, slow, objectid.All(), job.Spec{Name: "j", TTL: time.Hour, Transaction: true}, func(ctx context.Context, batch bson.D) error {
+		_, err := job.Run(ctx, slow, objectid.All(), job.Spec{Name: "j", TTL: time.Hour}, func(ctx context.Context, batch bson.D) error {
 			servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{"update"}, "appName": "late", "blockConnection": true, "blockTimeMS": delay.Milliseconds()})
 			time.AfterFunc(delay/5, cancel)
 			return increment(slow)(ctx, batch)
@@ -213,7 +222,7 @@ func TestOutages(t *testing.T) {
 		opts := options.Client().SetMonitor(monitor).SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)
 		failing := servertest.Connect(t, devserver.MongoURI(server.Addr), opts).Database("failing").Collection("orders")
 		for _, name := range []string{"a", "b", "c"} {
-			_, err := run(t, failing, objectid.All(), job.Spec{Name: name, Size: 7, Report: func(job.Progress) {}}, increment(coll))
+			_, err := run(t, failing, objectid.All(), job.Spec{Name: name, Size: 7, Idempotent: true, Report: func(job.Progress) {}}, increment(coll))
 			require.NoError(t, err)
 		}
 		require.Equal(t, map[int]int{3: 30}, tally(t, coll))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -16,7 +17,16 @@ import (
 )
 
 // prepare checks the job against its server and its client, before anything is written.
-func (j *job) prepare(ctx context.Context) error {
+func (j *job) prepare(ctx context.Context, r objectid.Range) error {
+	if !j.Idempotent && j.State.Database().Client() != j.coll.Database().Client() {
+		return errors.New("each batch is a transaction, which needs a Spec.State on the same client as the collection; " +
+			"open both on one client, or set Spec.Idempotent if a batch may be done twice")
+	}
+	if j.Incremental && r.Max().Timestamp().After(time.Now()) {
+		return fmt.Errorf("the range %v ends in the future, and Spec.Incremental would record as done what has yet to be written; "+
+			"end it in the past, as objectid.Before does", r)
+	}
+
 	// A majority read would miss documents that were only just inserted.
 	j.index.Coll = j.coll.Database().Collection(j.coll.Name(), options.Collection().
 		SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Local()).
@@ -33,6 +43,13 @@ func (j *job) prepare(ctx context.Context) error {
 	}
 	j.digest = durable.Digest(bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: filter})
 
+	err := retry(ctx, isOutage, func() (err error) {
+		j.found, _, err = j.identify(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	return retry(ctx, isOutage, func() error {
 		if err := j.checkServer(ctx); err != nil {
 			return err
@@ -42,19 +59,36 @@ func (j *job) prepare(ctx context.Context) error {
 				return err
 			}
 		}
+		if !j.TrustTimes {
+			if err := idindex.CheckTimes(ctx, j.index.Coll, r, "Spec.TrustTimes"); err != nil {
+				return err
+			}
+		}
 		return j.checkQuery(ctx)
 	})
 }
+
+// A server is what a server says of itself.
+type server struct {
+	Msg         string `bson:"msg"`
+	ReplicaSet  string `bson:"setName"`
+	WireVersion int    `bson:"maxWireVersion"`
+}
+
+func (s server) isMongos() bool     { return s.Msg == "isdbgrid" }
+func (s server) isStandalone() bool { return !s.isMongos() && s.ReplicaSet == "" }
 
 func (j *job) checkServer(ctx context.Context) error {
 	hello, err := j.coll.Database().RunCommand(ctx, bson.M{"hello": 1}).Raw()
 	if err != nil {
 		return err
 	}
-	msg, _ := hello.Lookup("msg").StringValueOK()
-	j.mongos = msg == "isdbgrid"
-	if j.Transaction && !j.mongos && hello.Lookup("setName").IsZero() {
-		return errors.New("Spec.Transaction needs a replica set or mongos, and this server stands alone")
+	if err := bson.Unmarshal(hello, &j.server); err != nil {
+		return err
+	}
+	if !j.Idempotent && j.server.isStandalone() {
+		return errors.New("each batch is a transaction, which needs a replica set or mongos, and this is a standalone server; " +
+			"run it as a replica set of one member, or set Spec.Idempotent if a batch may be done twice")
 	}
 	return nil
 }

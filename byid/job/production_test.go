@@ -33,7 +33,7 @@ func TestSlowABackfillBesideABusyApplication(t *testing.T) {
 		fill(t, coll, manyOrders, 1)
 		start := time.Now()
 		took := beside(t, coll, manyOrders, 100, func() {
-			_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, increment(coll))
+			_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j"}, increment(coll))
 			require.NoError(t, err)
 		})
 		t.Logf("%s: %v; the application's 99th percentile was %v", name, time.Since(start), took[len(took)*99/100])
@@ -51,7 +51,7 @@ func TestSlowABatchThatOutgrowsTheCacheFinishes(t *testing.T) {
 		coll, padding := servertest.Connect(t, devserver.MongoURI(server.Addr)).Database("shop").Collection("orders"), strings.Repeat("x", size)
 		insert(t, coll, n, func(i int) bson.M { return bson.M{"_id": idOf(i), "n": 0, "padding": padding} })
 		calls, start := 0, time.Now()
-		_, err := job.Run(ctx, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(ctx context.Context, batch bson.D) error {
+		_, err := job.Run(ctx, coll, objectid.All(), job.Spec{Name: "j"}, func(ctx context.Context, batch bson.D) error {
 			calls++
 			rewrite := bson.M{"n": bson.M{"$add": bson.A{"$n", 1}}, "padding": bson.M{"$toUpper": "$padding"}}
 			_, err := coll.UpdateMany(ctx, batch, bson.A{bson.M{"$set": rewrite}})
@@ -86,7 +86,7 @@ func startWithRights(t *testing.T, rights map[string][]string) (root, user strin
 
 // The servers have their default settings, so they would hold the dead owner's locks for a minute.
 func TestSlowASuccessorEndsADeadOwnersTransaction(t *testing.T) {
-	spec := job.Spec{Name: "j", TTL: shortTTL, Transaction: true}
+	spec := job.Spec{Name: "j", TTL: shortTTL}
 	if servertest.IsChild() {
 		coll := servertest.Connect(t, os.Getenv("URI")).Database(os.Getenv("DB")).Collection("orders")
 		_, err := job.Run(t.Context(), coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
@@ -164,7 +164,7 @@ func TestSlowAChunkThatMovesDuringATransactionIsNotMissed(t *testing.T) {
 	coll, rates := fill(t, db.Collection("orders"), 100, 1), fill(t, db.Collection("rates"), 1, 1)
 
 	move := sync.OnceValue(func() error { return moveTo("a") })
-	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(ctx context.Context, batch bson.D) error {
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, func(ctx context.Context, batch bson.D) error {
 		if err := rates.FindOne(ctx, bson.M{}).Err(); err != nil {
 			return err
 		}
@@ -176,15 +176,68 @@ func TestSlowAChunkThatMovesDuringATransactionIsNotMissed(t *testing.T) {
 }
 
 func TestSlowARenameThroughMongosJustBeforeABatchMissesNothing(t *testing.T) {
-	coll, spec := fill(t, servertest.Sharded(t, "orders", "_id"), 10, 1), job.Spec{Name: "j", Transaction: true}
-	_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
-		rename(t, coll, "renamed")
-		return increment(coll)(ctx, batch)
-	})
-	require.ErrorContains(t, err, "dropped or renamed")
-	renamed := coll.Database().Collection("renamed")
-	mustRun(t, renamed, objectid.All(), spec)
-	require.Equal(t, map[int]int{1: 10}, tally(t, renamed))
+	for _, sharded := range []bool{true, false} {
+		for _, want := range []string{"dropped or renamed", `renamed to "renamed"`} {
+			coll, spec := servertest.Sharded(t, "orders", "_id"), job.Spec{Name: "j"}
+			if !sharded {
+				coll = coll.Database().Collection("unsharded")
+			}
+			fill(t, coll, 10, 1)
+			_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+				if rename(t, coll, "renamed"); want != "dropped or renamed" {
+					fill(t, coll, 10, 1)
+				}
+				return increment(coll)(ctx, batch)
+			})
+			require.ErrorContains(t, err, want)
+			require.Zero(t, tally(t, coll)[1])
+			requireFinishes(t, coll.Database().Collection("renamed"), 10)
+		}
+	}
+}
+
+func TestSlowATakeoverThroughMongosGoesOnWithAMemberDown(t *testing.T) {
+	uri := servertest.PrivateCluster(t)
+	client := servertest.Connect(t, uri)
+	coll, spec := fill(t, client.Database("shop").Collection("orders"), 20, 1), job.Spec{Name: "j", Size: 10}
+	stopAfter(t, coll, spec, 1)
+
+	// A shard gets a second member, which is then lost.
+	member := servertest.Private(t, devserver.ShardMember("a"))
+	_, addr, _ := strings.Cut(all[struct{ Host string }](t, client.Database("config").Collection("shards"))[0].Host, "/")
+	shard := servertest.Connect(t, devserver.MongoURI(addr)).Database("admin")
+	var reply struct{ Config bson.M }
+	require.NoError(t, shard.RunCommand(t.Context(), bson.M{"replSetGetConfig": 1}).Decode(&reply))
+	members := append(reply.Config["members"].(bson.A), bson.M{"_id": 1, "host": member.Addr, "priority": 0, "votes": 0})
+	reply.Config["members"], reply.Config["version"] = members, reply.Config["version"].(int32)+1
+	require.NoError(t, shard.RunCommand(t.Context(), bson.M{"replSetReconfig": reply.Config}).Err())
+	require.NoError(t, member.Freeze())
+	kill := func() error {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		return client.Database("admin").RunCommand(ctx, bson.M{"killSessions": bson.A{bson.M{"id": bson.Binary{Subtype: 4, Data: make([]byte, 16)}}}}).Err()
+	}
+	require.Eventually(t, func() bool { return kill() != nil }, time.Minute, 100*time.Millisecond, "mongos never heard of the member")
+
+	for _, fault := range []string{"frozen", "killed"} {
+		if fault == "killed" {
+			member.Kill()
+		}
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", TTL: time.Hour, Repeat: true}, func(ctx context.Context, batch bson.D) error {
+			require.NoError(t, increment(coll)(ctx, batch))
+			setClaim(t, coll, bson.M{"expires": time.Unix(0, 0)})
+			soon, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+			defer cancel()
+			if fault == "frozen" {
+				requireFinishes(t, coll, 20)
+			} else {
+				require.NoError(t, job.Forget(soon, coll, spec))
+			}
+			return errStop
+		})
+		require.ErrorIs(t, err, errStop)
+	}
+	require.Equal(t, map[int]int{1: 20}, tally(t, coll))
 }
 
 func command(t *testing.T, dir string, argv ...string) {
@@ -197,7 +250,7 @@ func command(t *testing.T, dir string, argv ...string) {
 
 func TestSlowADumpRestoredUnderAnotherNameGoesOn(t *testing.T) {
 	coll, restored, dir := newOrders(t, 50), servertest.Database(t), t.TempDir()
-	spec, from := job.Spec{Name: "j", Size: 10, Transaction: true}, coll.Database().Name()
+	spec, from := job.Spec{Name: "j", Size: 10}, coll.Database().Name()
 	stopAfter(t, coll, spec, 2)
 	command(t, dir, servertest.Program(t, "mongodump"), "--uri", servertest.MongoURI(t), "--db", from, "--archive=dump")
 	command(t, dir, servertest.Program(t, "mongorestore"), "--uri", servertest.MongoURI(t), "--archive=dump", "--nsFrom", from+".*", "--nsTo", restored.Name()+".*")
@@ -206,38 +259,4 @@ func TestSlowADumpRestoredUnderAnotherNameGoesOn(t *testing.T) {
 		require.Equal(t, 50, mustRun(t, coll, objectid.All(), spec))
 		require.Equal(t, map[int]int{1: 50}, tally(t, coll))
 	}
-}
-
-// firstRelease is the commit that introduced the records. testdata/runner is built there and here.
-const firstRelease = "dd7eb33"
-
-func TestSlowTheFirstReleaseAndThisOneTakeAJobFromEachOther(t *testing.T) {
-	old, bin := t.TempDir(), t.TempDir()
-	source, err := filepath.Abs("testdata/runner/main.go")
-	require.NoError(t, err)
-	command(t, "../..", "git", "archive", "-o", filepath.Join(old, "tar"), firstRelease) // it needs the history
-	command(t, old, "tar", "-xf", "tar")
-	command(t, old, "go", "build", "-trimpath", "-o", filepath.Join(bin, "old"), source)
-	command(t, ".", "go", "build", "-trimpath", "-o", filepath.Join(bin, "new"), source)
-
-	const n = 600
-	// The first release leaves a dead owner's transaction open, so the server is a private one.
-	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)
-	client := servertest.Connect(t, uri)
-	coll := fill(t, client.Database("shop").Collection("orders"), n, 3)
-	start := func(version, ending string) {
-		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, version), uri, coll.Database().Name(), ending)
-		out, _ := cmd.CombinedOutput()
-		require.Equal(t, ending+"\n", string(out))
-	}
-	for i, ending := range []string{"fail", "fail", "die", "die", "fail", "fail"} {
-		start([]string{"old", "new"}[i%2], ending)
-		require.Equal(t, map[int]int{1: 20 * (i + 1), 0: n - 20*(i+1)}, tally(t, coll))
-	}
-	coll = copyTo(t, coll, client.Database("copy"))
-	start("new", "fail")
-	start("old", "finish")
-	start("new", "finish")
-	require.Equal(t, map[int]int{1: n / 3 * 2, 0: n / 3}, tally(t, coll))
-	require.EqualValues(t, n/3*2, status(t, coll).Done)
 }

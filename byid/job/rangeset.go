@@ -40,3 +40,12 @@ func (s rangeSet) texts() []string {
 	}
 	return texts
 }
+
+// hull returns the least range that holds all of ranges, whose order it changes.
+func hull(ranges ...objectid.Range) objectid.Range {
+	set := union(ranges)
+	if len(set) == 0 {
+		return objectid.Range{}
+	}
+	return objectid.Span(set[0].Min(), set[len(set)-1].Max())
+}

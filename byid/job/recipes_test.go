@@ -133,6 +133,22 @@ func TestSlowTheBackfillRecipe(t *testing.T) {
 	require.Equal(t, recipeOrders, done())
 }
 
+func TestSlowTheIncrementalRecipe(t *testing.T) {
+	r := newRecipe(t, "Incremental: true")
+	insert(t, r.orders, recipeOrders, func(i int) bson.M { return bson.M{"_id": idOf(i)} })
+	insert(t, r.orders, 5, func(int) bson.M { return bson.M{} })
+	counted := func() int {
+		var total struct{ Orders int }
+		_ = r.orders.Database().Collection("totals").FindOne(t.Context(), bson.M{}).Decode(&total) // none is 0
+		return total.Orders
+	}
+	r.killMidway("update", func() bool { return counted() > 0 })
+	require.Less(t, counted(), recipeOrders)
+	r.runTwiceAtOnce()
+	require.NoError(t, r.run())
+	require.Equal(t, recipeOrders, counted())
+}
+
 func TestSlowTheDryRunRecipe(t *testing.T) {
 	r := newRecipe(t, "drop-drafts")
 	insert(t, r.orders, 10, func(i int) bson.M { return bson.M{"_id": idOf(i), "status": []string{"draft", "paid"}[i%2]} })
@@ -181,7 +197,7 @@ func TestSlowTheBadDocumentRecipe(t *testing.T) {
 		}
 		return bson.M{"_id": idOf(i), "weight": 3}
 	})
-	_, err := run(t, r.orders, objectid.All(), job.Spec{Name: "weight-in-grams", Transaction: true}, func(ctx context.Context, batch bson.D) error {
+	_, err := run(t, r.orders, objectid.Before(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)), job.Spec{Name: "weight-in-grams"}, func(ctx context.Context, batch bson.D) error {
 		_, err := r.orders.UpdateMany(ctx, batch, bson.M{"$mul": bson.M{"weight": 1000}})
 		return err
 	})

@@ -1,7 +1,11 @@
 package job_test
 
 import (
+	"bytes"
+	"os"
+	"regexp"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -9,6 +13,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
+	"github.com/objectid/objectid/internal/servertest"
 )
 
 // storeVersion1 writes the records of a job on tenant 1 that was stopped after 30
@@ -37,6 +42,54 @@ func TestVersion1RecordsAreResumed(t *testing.T) {
 	for i, o := range all[order](t, coll) {
 		require.Equal(t, i >= 30 && o.Tenant == 1, o.N == 1, "order %d", i)
 	}
+}
+
+// storeReleased writes the records that a released version left of a job over the first 60 orders,
+// and returns the job's spec and range. A job that is "stopped" or "killed" has done 20 of its 40.
+func storeReleased(t *testing.T, coll *mongo.Collection, release, name string) (job.Spec, objectid.Range) {
+	text, err := os.ReadFile("testdata/" + release + ".jsonl")
+	require.NoError(t, err)
+	text = bytes.ReplaceAll(text, []byte("shop"), []byte(coll.Database().Name()))
+	text = regexp.MustCompile(`"uuid":"\w+"`).ReplaceAll(text, []byte(`"uuid":"`+uuidOf(t, coll)+`"`))
+	for line := range bytes.Lines(text) {
+		var record bson.Raw
+		require.NoError(t, bson.UnmarshalExtJSON(line, true, &record))
+		if record.Lookup("_id", "name").StringValue() == name {
+			insertAll(t, stateOf(coll), []bson.Raw{record})
+		}
+	}
+	setClaim(t, coll, bson.M{"expires": time.Unix(0, 0)})
+	filter := bson.M{"tenant": bson.M{"$in": bson.A{0, int64(1), 0.5, "x", time.Unix(1, 0)}}, "gone": nil}
+	return job.Spec{Name: name, Filter: filter}, objectid.Before(idOf(60).Timestamp())
+}
+
+func TestReleasedRecordsGoOnAndKeepTheirRange(t *testing.T) {
+	for _, release := range []string{"dd7eb33", "1189fa8"} {
+		for name, left := range map[string]int{"finished": 0, "stopped": 20, "killed": 20} {
+			coll := newOrders(t, 90)
+			spec, r := storeReleased(t, coll, release, name)
+			if name != "finished" {
+				require.Equal(t, 40, mustRun(t, coll, r, spec))
+			}
+			_, err := run(t, coll, objectid.Before(time.Now()), spec, increment(coll))
+			require.ErrorIs(t, err, job.ErrChanged)
+			require.Equal(t, 40, mustRun(t, coll, r, spec))
+			require.Equal(t, job.Finished, status(t, coll).State)
+			for i, o := range all[order](t, coll) {
+				require.Equal(t, left > 0 && 29 <= i && i < 60 && o.Tenant < 2, o.N == 1, "%s, %s, order %d", release, name, i)
+			}
+		}
+	}
+}
+
+func TestAReleasedRecordIsInDoubtIfItsUUIDDiffers(t *testing.T) {
+	coll := newOrders(t, 90)
+	spec, r := storeReleased(t, coll, "1189fa8", "stopped")
+	coll = copyTo(t, coll, servertest.Database(t))
+	_, err := run(t, coll, r, spec, increment(coll))
+	require.ErrorIs(t, err, job.ErrReplaced)
+	require.NoError(t, job.Keep(t.Context(), coll, spec))
+	require.Equal(t, 20, remaining(t, coll, r, spec))
 }
 
 func TestADamagedOrNewerRecordIsNamedAndNothingIsDone(t *testing.T) {

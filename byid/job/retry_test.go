@@ -63,7 +63,7 @@ func TestSlowEveryLoopEndsWithItsCause(t *testing.T) {
 					}
 				}}
 				coll := servertest.Connect(t, uri, options.Client().SetMonitor(monitor).SetAppName("job")).Database("shop").Collection("orders")
-				spec := job.Spec{Name: "j", TTL: shortTTL, Transaction: loop.transaction}
+				spec := job.Spec{Name: "j", TTL: shortTTL, Idempotent: !loop.transaction}
 				if loop.command != "findAndModify" {
 					spec.TTL = time.Hour
 				}
@@ -101,7 +101,7 @@ func TestSlowEveryLoopEndsWithItsCause(t *testing.T) {
 
 	t.Run("a document that is always written first", func(t *testing.T) {
 		coll := newOrders(t, 8)
-		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(ctx context.Context, batch bson.D) error {
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, func(ctx context.Context, batch bson.D) error {
 			assert.NoError(t, coll.FindOne(ctx, batch).Err())
 			_, err := coll.UpdateByID(t.Context(), idOf(5), bson.M{"$inc": bson.M{"tenant": 1}})
 			assert.NoError(t, err)

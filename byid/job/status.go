@@ -1,8 +1,10 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -10,7 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 
-	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/byid/job/internal/record"
 )
 
 // A State is what a job is doing.
@@ -20,15 +22,16 @@ type State string
 const (
 	Running   State = "running"   // it has an owner
 	Expired   State = "expired"   // its owner has not renewed in time; the next run takes it over
-	Stopped   State = "stopped"   // its last run ended with an error, or was cancelled
+	Stopped   State = "stopped"   // its last run ended with an error, or was cancelled, or [ErrReplaced] awaits an answer
 	Finished  State = "finished"  // its last run covered its range
 	Suspended State = "suspended" // by [Suspend], whether or not its owner has seen that yet
 )
 
 // A Status is what a job's records say of it.
 type Status struct {
-	DB, Collection, Name string // as of its last run
+	DB, Collection, Name string // as of its last run, but DB is the copy's if the records were copied with the data
 	State                State
+	Owned                bool   // an owner has not let go of it, which can be so while it is suspended
 	Host                 string // of the present owner, or else the last
 	PID                  int
 	Done, Total          int64     // Total is 0 unless a run has counted it, as one with [Spec.Report] does
@@ -44,20 +47,27 @@ func List(ctx context.Context, state *mongo.Collection) ([]Status, error) {
 		return nil, errors.New("job: the collection is nil")
 	}
 	state = state.Database().Collection(state.Name(), options.Collection().SetReadPreference(readpref.PrimaryPreferred()))
-	jobs, err := durable.ReadJobs(withoutSession(ctx), state, bson.M{})
+	jobs, err := record.Read(withoutSession(ctx), state, bson.M{})
 	var list []Status
 	for _, j := range jobs {
-		if err = errors.Join(err, j.Err); j.Err == nil && j.Version != 0 {
-			list = append(list, statusOf(j))
+		if err = errors.Join(err, j.Err); j.Err == nil && !j.Blank() {
+			list = append(list, statusOf(j, state.Database().Name()))
 		}
 	}
+	slices.SortStableFunc(list, func(a, b Status) int {
+		return cmp.Or(cmp.Compare(a.DB, b.DB), cmp.Compare(a.Collection, b.Collection), cmp.Compare(a.Name, b.Name))
+	})
 	return list, err
 }
 
-func statusOf(j durable.Job) Status {
+// statusOf returns the status of a job whose records are in the database home.
+func statusOf(j record.Job, home string) Status {
 	s := Status{
-		DB: j.Key.DB, Collection: j.Key.Collection, Name: j.Key.Name, State: Stopped,
-		Host: j.Host, PID: int(j.PID), Done: j.Count(), Checkpoint: j.Saved, Error: j.Error,
+		DB: j.Key.DB, Collection: collectionOf(j), Name: j.Key.Name, State: Stopped, Owned: j.Token != "",
+		Host: j.Host, PID: int(j.PID), Done: j.Count(), Checkpoint: j.Saved, Error: cmp.Or(j.Replaced, j.Error),
+	}
+	if j.Key.DB == j.Home {
+		s.DB = home
 	}
 	if j.Total > 0 {
 		s.Total = max(j.Total, s.Done) // it was an estimate
@@ -69,7 +79,7 @@ func statusOf(j durable.Job) Status {
 		s.State = Running
 	case j.Token != "":
 		s.State = Expired
-	case j.Finished:
+	case j.Finished && j.Replaced == "":
 		s.State = Finished
 	}
 	return s

@@ -3,6 +3,8 @@ package job
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync/atomic"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -15,44 +17,9 @@ import (
 	"github.com/objectid/objectid/internal/durable"
 )
 
-// A dead owner's transactions hold up the application's writes, so whoever replaces a
-// claim that was not released kills the sessions in it. The driver lends the ID of a
-// session that has ended to the application's next operation. So a session is ended only
-// when no claim can hold it. Any other is just dropped, and the server expires it.
-
-// startSessions gives each worker a new session, and returns their IDs.
-func (j *job) startSessions() (ids []bson.Raw, err error) {
-	j.sessions = nil
-	for j.Transaction && len(ids) < j.Workers {
-		session, err := j.coll.Database().Client().StartSession()
-		if err != nil {
-			return nil, err
-		}
-		j.sessions, ids = append(j.sessions, session), append(ids, session.ID())
-	}
-	return ids, nil
-}
-
-func (j *job) endSessions(ctx context.Context) {
-	for _, session := range j.sessions {
-		session.EndSession(ctx)
-	}
-	j.sessions = nil
-}
-
-// killSessions aborts the transactions of the sessions with the given IDs. If the server
-// refuses, they have to run out of time.
-func (j *job) killSessions(ctx context.Context, ids []bson.Raw) {
-	if len(ids) == 0 {
-		return // to the server, that would mean all of the user's
-	}
-	admin := j.coll.Database().Client().Database("admin")
-	_ = retry(ctx, isOutage, func() error { return admin.RunCommand(ctx, bson.M{"killSessions": ids}).Err() })
-}
-
 func (j *job) transactionOptions() *options.TransactionOptionsBuilder {
 	read := readconcern.Majority()
-	if j.mongos {
+	if j.server.isMongos() {
 		// Otherwise a shard that the transaction has already read can be given a chunk,
 		// whose documents it does not see (MongoDB's SERVER-77506).
 		read = readconcern.Snapshot()
@@ -62,6 +29,9 @@ func (j *job) transactionOptions() *options.TransactionOptionsBuilder {
 
 // transact tries once to commit b together with its checkpoint. The driver's
 // WithTransaction would repeat it whole, and ignore ctx while it commits.
+//
+// The application's writes to b wait from do's first write until the commit, so all that
+// can come before do does.
 func (w *worker) transact(ctx context.Context, b batch) error {
 	ending, cancel := withGrace(ctx)
 	defer cancel()
@@ -71,37 +41,89 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 	}
 	defer w.abandon(ending, session)
 	inside := mongo.NewSessionContext(ctx, session)
-	if err := w.begin(inside); err != nil {
+	if err := w.update(inside, w.number, w.checkpoint(b.Range, w.documents+b.documents)); err != nil {
 		return err
 	}
-	// The check cannot be part of the transaction. Nor can it follow the writes: if they
-	// fill the server's cache, it waits for the transaction, which waits for it.
-	if err := w.checkCollection(ctx); err != nil {
+	empty, err := w.enter(inside, b)
+	if err != nil {
 		return err
 	}
-	if err := w.apply(inside, b); err != nil {
+	if err := w.checkCollection(ctx); err != nil { // which a transaction may not do
 		return err
 	}
-	if err := w.record(inside, b); err != nil {
-		return err
+	if !empty {
+		if err := w.apply(inside, b); err != nil {
+			return err
+		}
+	}
+	// Through mongos, a rename since the check aborts the transaction only from MongoDB 7.0.
+	const wireVersion70 = 21
+	if w.server.isMongos() && w.server.WireVersion < wireVersion70 {
+		if err := w.checkCollection(ctx); err != nil {
+			return err
+		}
 	}
 	return retry(ending, mayHaveCommitted, func() error { return session.CommitTransaction(ending) })
 }
 
-// begin starts ctx's transaction on the server, so that a later drop or rename of the
-// collection cannot pass unnoticed. On a replica set, a read of the collection locks it.
-// Through mongos that would hold up chunk moves, and a rename aborts the transaction
-// whatever it has read. A view has no UUID, and a transaction cannot read every view.
-func (t *term) begin(ctx context.Context) error {
-	if t.mongos || t.uuid == "" {
-		return readNothing(ctx, t.State)
+// enter makes the transaction's first read of the collection, and reports whether b is empty.
+//
+// On a replica set, any read locks the collection against a drop or a rename. Through mongos
+// it would only hold up chunk moves. A batch that seemed empty is read again, because a query
+// outside a transaction can miss a document that is being updated.
+func (t *term) enter(ctx context.Context, b batch) (empty bool, err error) {
+	switch {
+	case t.found.uuid == "": // It may be a view, and a transaction cannot read every view.
+	case b.documents == 0:
+		err := t.index.Coll.FindOne(ctx, t.index.In(b.Range)).Err()
+		if !errors.Is(err, mongo.ErrNoDocuments) {
+			return false, err
+		}
+	case !t.server.isMongos():
+		return false, readNothing(ctx, t.index.Coll)
 	}
-	return readNothing(ctx, t.index.Coll)
+	return b.documents == 0, nil
 }
 
 func readNothing(ctx context.Context, coll *mongo.Collection) error {
 	_, err := coll.Find(ctx, bson.M{"_id": objectid.Range{}})
 	return err
+}
+
+var errOutside = errors.New("do returned nil without using its context's session, so it wrote outside the transaction, or not at all")
+
+// apply calls do in ctx's transaction.
+func (w *worker) apply(ctx context.Context, b batch) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	watch := &sessionWatch{Context: ctx}
+	err := w.do(watch, w.index.In(b.Range))
+	switch {
+	case errors.Is(err, mongo.ErrWrongClient):
+		return fmt.Errorf("do's context holds a transaction on the client of the collection that Run was given, so open do's "+
+			"collections on that client; with another context, a write would be outside the transaction and could be done twice: %w", err)
+	case err != nil:
+		return err
+	case !watch.used.Load():
+		return errOutside
+	}
+	return ctx.Err() // do may have given up without saying so
+}
+
+// A sessionWatch is a context that notes whether it has been asked for its session, as
+// it is by each of the driver's operations.
+type sessionWatch struct {
+	context.Context
+	used atomic.Bool
+}
+
+func (s *sessionWatch) Value(key any) any {
+	value := s.Context.Value(key)
+	if _, ok := value.(*mongo.Session); ok {
+		s.used.Store(true)
+	}
+	return value
 }
 
 // abandon ends a session's transaction for good, unless a commit has. An abort is not

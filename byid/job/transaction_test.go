@@ -2,6 +2,7 @@ package job_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -74,7 +75,7 @@ func beside(tb testing.TB, coll *mongo.Collection, n, perSecond int, f func()) (
 func TestAJobFinishesBesideABusyDocument(t *testing.T) {
 	const n = 3000
 	coll := newOrders(t, n)
-	beside(t, coll, n, 22, func() { mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}) })
+	beside(t, coll, n, 22, func() { mustRun(t, coll, objectid.All(), job.Spec{Name: "j"}) })
 	require.Equal(t, map[int]int{1: n}, tally(t, coll))
 }
 
@@ -82,12 +83,144 @@ func TestAnErrorThatIsNotMongoDBsEndsATransaction(t *testing.T) {
 	coll := newOrders(t, 10)
 	for _, cause := range []error{io.EOF, context.DeadlineExceeded, &net.OpError{Op: "dial", Err: io.EOF}} {
 		calls := 0
-		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(context.Context, bson.D) error {
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, func(context.Context, bson.D) error {
 			calls++
 			return cause
 		})
 		require.ErrorIs(t, err, cause)
 		require.Equal(t, 1, calls)
+	}
+}
+
+func TestABatchDoneOutsideItsTransactionIsRecordedAndEndsTheRun(t *testing.T) {
+	for _, cancelled := range []bool{false, true} {
+		coll, spec := newOrders(t, 100), job.Spec{Name: "j", Size: 10, Workers: 3}
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		progress, err := job.Run(ctx, coll, objectid.All(), spec, func(_ context.Context, batch bson.D) error {
+			if cancelled {
+				cancel()
+			}
+			return increment(coll)(t.Context(), batch)
+		})
+		require.Regexp(t, `batch \[.*outside the transaction.*recorded as done.*Forget`, err)
+		require.Equal(t, cancelled, errors.Is(err, context.Canceled))
+		require.EqualValues(t, tally(t, coll)[1], progress.Done)
+		require.LessOrEqual(t, progress.Done, int64(30))
+		requireFinishes(t, coll, 100)
+	}
+
+	coll := newOrders(t, 1)
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, nothing)
+	require.ErrorContains(t, err, "if it wrote nothing, call Forget", "even in the last batch")
+}
+
+func TestAWriteOnAnotherClientIsExplained(t *testing.T) {
+	coll := newOrders(t, 1)
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, increment(servertest.Reopen(t, coll)))
+	require.ErrorIs(t, err, mongo.ErrWrongClient)
+	require.ErrorContains(t, err, "open do's collections on that client")
+}
+
+func TestNothingButTheCommitFollowsTheFunction(t *testing.T) {
+	var commands []string
+	coll := watched(t, newOrders(t, 1), func(e *event.CommandStartedEvent) { commands = append(commands, e.CommandName) })
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", TTL: time.Hour}, func(ctx context.Context, batch bson.D) error {
+		commands = nil
+		return increment(coll)(ctx, batch)
+	})
+	require.NoError(t, err)
+	require.Equal(t, []string{"update", "commitTransaction"}, commands[:2])
+}
+
+func TestReportHoldsNoTransactionOpen(t *testing.T) {
+	coll := newOrders(t, 40)
+	committed := func() bool {
+		n, _ := coll.CountDocuments(t.Context(), bson.M{"n": 1})
+		return n == 40
+	}
+	var begun sync.WaitGroup
+	begun.Add(4)
+	spec := job.Spec{Name: "j", Size: 10, Workers: 4, Report: func(job.Progress) { assert.Eventually(t, committed, 10*time.Second, 10*time.Millisecond) }}
+	_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+		begun.Done()
+		begun.Wait()
+		return increment(coll)(ctx, batch)
+	})
+	require.NoError(t, err)
+}
+
+func TestASparseFilterDoesNotMakeABatchLong(t *testing.T) {
+	t.Parallel()
+	const n = 100_000
+	coll := fill(t, servertest.Database(t).Collection("orders"), n, 1000)
+	// No index serves it, and it is slow to test, as it is on large documents.
+	slowly := bson.M{"$reduce": bson.M{"input": bson.M{"$range": bson.A{0, 10}}, "initialValue": "$tenant", "in": bson.M{"$abs": "$$value"}}}
+	spec := job.Spec{Name: "j", Filter: bson.M{"$expr": bson.M{"$eq": bson.A{slowly, 7}}}}
+	progress, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+		spanned, err := coll.CountDocuments(t.Context(), batch[0].Value.(bson.A)[0])
+		require.NoError(t, err)
+		require.LessOrEqual(t, spanned, int64(20_000))
+		return increment(coll)(ctx, batch)
+	})
+	require.NoError(t, err)
+	require.EqualValues(t, 100, progress.Done)
+	require.Equal(t, map[int]int{1: 100, 0: n - 100}, tally(t, coll))
+}
+
+func TestABatchThatSeemedEmptyIsReadAgainInItsTransaction(t *testing.T) {
+	coll, spec := newOrders(t, 3), job.Spec{Name: "j", Filter: bson.M{"tenant": 7}}
+	matches := sync.OnceFunc(func() {
+		_, err := coll.UpdateByID(t.Context(), idOf(1), bson.M{"$set": bson.M{"tenant": 7}})
+		assert.NoError(t, err)
+	})
+	mustRun(t, watched(t, coll, func(e *event.CommandStartedEvent) {
+		if !e.Command.Lookup("startTransaction").IsZero() {
+			matches()
+		}
+	}), objectid.All(), spec)
+	require.Equal(t, map[int]int{1: 1, 0: 2}, tally(t, coll))
+}
+
+func TestAJobRunsWithNoTotalIfCountingTakesTooLong(t *testing.T) {
+	t.Parallel()
+	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongodWithFailPoints).Addr)
+	direct := servertest.Connect(t, uri)
+	fill(t, direct.Database("shop").Collection("orders"), 20, 1)
+	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+		if e.Command.Lookup("aggregate").String() == `"orders"` {
+			servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{"aggregate"}, "blockConnection": true, "blockTimeMS": 5000})
+		}
+	}}
+	coll := servertest.Connect(t, uri, options.Client().SetMonitor(monitor).SetTimeout(3*time.Second)).Database("shop").Collection("orders")
+	var reports []job.Progress
+	mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Size: 10, Report: func(p job.Progress) { reports = append(reports, p) }})
+	require.Equal(t, []job.Progress{{Done: 10}, {Done: 20}}, reports)
+}
+
+func TestASuspendedJobsExpiredClaimIsCleared(t *testing.T) {
+	for _, by := range []string{"Run", "Suspend"} {
+		coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: time.Hour}
+		_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+			require.NoError(t, increment(coll)(ctx, batch))
+			require.NoError(t, job.Suspend(ctx, coll, spec))
+			require.True(t, status(t, coll).Owned)
+			if by == "Run" {
+				setClaim(t, coll, bson.M{"expires": time.Now().Add(time.Second / 2)})
+				_, err := run(t, coll, objectid.All(), spec, nothing)
+				require.ErrorIs(t, err, job.ErrSuspended)
+			} else {
+				setClaim(t, coll, bson.M{"expires": time.Unix(0, 0)})
+				require.NoError(t, job.Suspend(ctx, coll, spec))
+			}
+			require.False(t, status(t, coll).Owned)
+			soon, cancel := context.WithTimeout(t.Context(), 20*time.Second) // the server would hold the locks for a minute
+			defer cancel()
+			require.NoError(t, increment(coll)(soon, batch))
+			return nil
+		})
+		require.ErrorIs(t, err, job.ErrSuspended)
+		require.Equal(t, map[int]int{1: 10}, tally(t, coll))
 	}
 }
 
@@ -99,7 +232,7 @@ func TestACommitWaitsForAJournaledMajority(t *testing.T) {
 		}
 	}}
 	coll := servertest.Reopen(t, orders, options.Client().SetMonitor(monitor).SetWriteConcern(writeconcern.W1()))
-	mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true})
+	mustRun(t, coll, objectid.All(), job.Spec{Name: "j"})
 	require.JSONEq(t, `{"w": "majority", "j": true}`, concern)
 }
 
@@ -110,7 +243,7 @@ func TestOnlyTheServerCanSayThatACommitFailed(t *testing.T) {
 }
 
 func TestSessionsAreKilledOnlyFromAClaimThatWasNotReleased(t *testing.T) {
-	orders, spec := newOrders(t, 10), job.Spec{Name: "j", Workers: 2, TTL: time.Hour, Transaction: true}
+	orders, spec := newOrders(t, 10), job.Spec{Name: "j", Workers: 2, TTL: time.Hour}
 	var killed []string
 	coll := watched(t, orders, func(e *event.CommandStartedEvent) {
 		if e.CommandName == "killSessions" {
@@ -129,7 +262,7 @@ func TestSessionsAreKilledOnlyFromAClaimThatWasNotReleased(t *testing.T) {
 		require.NoError(t, increment(orders)(ctx, batch))
 		sessions = all[bson.Raw](t, stateOf(coll))[0].Lookup("sessions")
 		setClaim(t, coll, bson.M{"expires": time.Unix(0, 0)})
-		mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true})
+		mustRun(t, coll, objectid.All(), job.Spec{Name: "j"})
 		return errStop
 	})
 	require.ErrorIs(t, err, errStop)
@@ -160,7 +293,7 @@ func TestAborts(t *testing.T) {
 		coll := failing(t, func(string) {})
 		for _, code := range []int{112, 365, 388, 257, 50, 251, 290} {
 			var sizes []int
-			_, err := run(t, coll, objectid.All(), job.Spec{Name: fmt.Sprint(code), Size: 8, Transaction: true}, func(ctx context.Context, batch bson.D) error {
+			_, err := run(t, coll, objectid.All(), job.Spec{Name: fmt.Sprint(code), Size: 8}, func(ctx context.Context, batch bson.D) error {
 				size, err := orders.CountDocuments(t.Context(), batch)
 				require.NoError(t, err)
 				if sizes = append(sizes, int(size)); len(sizes) <= 4 {
@@ -188,7 +321,7 @@ func TestAborts(t *testing.T) {
 						servertest.FailNext(t, direct, fault)
 					}
 				})
-				mustRun(t, coll, objectid.All(), job.Spec{Name: fmt.Sprint(name, nth), Transaction: true})
+				mustRun(t, coll, objectid.All(), job.Spec{Name: fmt.Sprint(name, nth)})
 				reached = commands.Swap(nth) >= nth
 				servertest.FailPoint(t, direct, "off", bson.M{})
 				runs++
@@ -199,7 +332,7 @@ func TestAborts(t *testing.T) {
 
 	t.Run("a pool that was cleared is outlived", func(t *testing.T) {
 		coll, calls := failing(t, func(string) {}), 0
-		_, err := run(t, coll, objectid.All(), job.Spec{Name: "cleared", Transaction: true}, func(ctx context.Context, batch bson.D) error {
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "cleared"}, func(ctx context.Context, batch bson.D) error {
 			if calls++; calls == 1 {
 				return poolCleared{io.EOF}
 			}

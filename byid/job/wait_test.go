@@ -21,7 +21,7 @@ import (
 func TestSlowATransactionThatCanNeverCommitIsAnError(t *testing.T) {
 	t.Parallel()
 	coll := newOrders(t, 1)
-	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Transaction: true}, func(ctx context.Context, _ bson.D) error {
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, func(ctx context.Context, _ bson.D) error {
 		_, _ = coll.InsertOne(ctx, order{ID: idOf(0)}) // a duplicate, which aborts it
 		return nil
 	})
@@ -32,7 +32,7 @@ func TestSlowWorkersLeaveTheRenewalAConnection(t *testing.T) {
 	t.Parallel()
 	coll := servertest.Reopen(t, newOrders(t, 4), options.Client().SetMaxPoolSize(4))
 	var calls atomic.Int32
-	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Size: 1, Workers: 4, TTL: shortTTL}, func(ctx context.Context, _ bson.D) error {
+	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Size: 1, Workers: 4, TTL: shortTTL, Idempotent: true}, func(ctx context.Context, _ bson.D) error {
 		calls.Add(1)
 		return coll.FindOne(ctx, bson.M{"$where": "sleep(3000) || true"}).Err()
 	})
@@ -43,7 +43,7 @@ func TestSlowWorkersLeaveTheRenewalAConnection(t *testing.T) {
 func TestSlowThrottleMayOutlastTheTTL(t *testing.T) {
 	t.Parallel()
 	coll, calls := newOrders(t, 10), 0
-	spec := job.Spec{Name: "j", TTL: shortTTL, Transaction: true, Throttle: func(ctx context.Context) error {
+	spec := job.Spec{Name: "j", TTL: shortTTL, Throttle: func(ctx context.Context) error {
 		calls++
 		return clock.Sleep(ctx, shortTTL+time.Second)
 	}}
@@ -52,7 +52,7 @@ func TestSlowThrottleMayOutlastTheTTL(t *testing.T) {
 
 func TestSlowALiveOwnerKeepsItsJobThroughALongBatch(t *testing.T) {
 	t.Parallel()
-	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL, Transaction: true}
+	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL}
 	finish := hold(t, coll, spec)
 	for start := time.Now(); time.Since(start) < shortTTL+time.Second; {
 		_, err := run(t, coll, objectid.All(), spec, increment(coll))

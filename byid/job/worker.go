@@ -46,7 +46,7 @@ func (w *worker) finish(ctx context.Context, b batch) error {
 	}
 	var err error
 	switch {
-	case !w.Transaction:
+	case w.Idempotent:
 		err = w.applyThenRecord(ctx, b)
 	case b.documents <= 1:
 		err = retry(ctx, isAborted, func() error { return w.transact(ctx, b) })
@@ -56,7 +56,9 @@ func (w *worker) finish(ctx context.Context, b batch) error {
 			return w.tile(ctx, []objectid.Range{b.Range}, half, func(b batch) error { return w.finish(ctx, b) })
 		}
 	}
-	if err != nil {
+	if errors.Is(err, errOutside) {
+		return w.recordOutside(ctx, b)
+	} else if err != nil {
 		return fmt.Errorf("batch %v: %w", b.Range, err)
 	}
 	w.documents += b.documents
@@ -66,41 +68,54 @@ func (w *worker) finish(ctx context.Context, b batch) error {
 
 // applyThenRecord does b with no transaction.
 func (w *worker) applyThenRecord(ctx context.Context, b batch) error {
-	if err := w.apply(ctx, b); err != nil {
+	if b.documents > 0 {
+		if err := w.do(ctx, w.index.In(b.Range)); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil { // do may have given up without saying so
 		return err
 	}
+	return w.record(ctx, b)
+}
+
+// record saves b as done, with no transaction, even if ctx has just ended.
+func (w *worker) record(ctx context.Context, b batch) error {
 	ctx, cancel := withGrace(ctx)
 	defer cancel()
 	return retry(ctx, isOutage, func() error {
 		if err := w.checkCollection(ctx); err != nil {
 			return err
 		}
-		return w.record(ctx, b)
+		return w.update(ctx, w.number, w.checkpoint(b.Range, w.documents+b.documents))
 	})
 }
 
-func (w *worker) apply(ctx context.Context, b batch) error {
-	if b.documents > 0 {
-		if err := w.do(ctx, w.index.In(b.Range)); err != nil {
-			return err
-		}
+// recordOutside records a batch that no transaction can undo, and returns the error that
+// ends the run. The term keeps that error, so that no other hides it.
+func (w *worker) recordOutside(ctx context.Context, b batch) error {
+	outcome := "it is recorded as done"
+	if err := w.record(ctx, b); err != nil {
+		outcome = fmt.Sprintf("it could not be recorded (%v), so the next run would do it again", err)
+	} else {
+		w.advance(b)
 	}
-	return ctx.Err() // do may have given up without saying so
+	err := fmt.Errorf("batch %v: %w; %s. Pass do's context to each of its writes, and if it wrote nothing, call Forget. "+
+		"For work that is outside the database and may be done twice, set Spec.Idempotent", b.Range, errOutside, outcome)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.outside = append(w.outside, err)
+	return err
 }
 
 // checkCollection fails if the collection has gone from under the job. Queries on a name
 // that was dropped or renamed succeed, and find nothing.
 func (t *term) checkCollection(ctx context.Context) error {
-	uuid, exists, err := t.identify(ctx, t.uuid != "")
-	if err == nil && (!exists || uuid != t.uuid) {
-		return fmt.Errorf("%w, as the collection was replaced", errLost)
+	now, err := listCollections(ctx, t.coll.Database(), bson.M{"name": t.coll.Name()}, t.found.uuid != "")
+	if err == nil && now[t.coll.Name()] != t.found {
+		return errGone
 	}
 	return err
-}
-
-// record saves b as done.
-func (w *worker) record(ctx context.Context, b batch) error {
-	return w.save(ctx, w.number, b.Range, w.documents+b.documents)
 }
 
 var errExited = errors.New("a worker exited its goroutine")

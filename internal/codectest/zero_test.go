@@ -128,7 +128,7 @@ func TestOurPackagesWorkOnAStrictClient(t *testing.T) {
 	require.NoError(t, err)
 	parts, err := byid.Partition(ctx, coll, objectid.All(), 2)
 	require.NoError(t, err)
-	progress, err := job.Run(ctx, coll, objectid.All(), job.Spec{Name: "j", Filter: M{"a": nil}, Transaction: true},
+	progress, err := job.Run(ctx, coll, objectid.All(), job.Spec{Name: "j", Filter: M{"a": nil}},
 		func(ctx context.Context, batch bson.D) error { return errOf(coll.DeleteMany(ctx, batch)) })
 	require.NoError(t, err)
 	require.Equal(t, []int{3, 2, 2, 2}, []int{met, len(listed), len(parts), int(progress.Done)})

@@ -54,3 +54,10 @@ func StartCluster(ctx context.Context) (_ *Server, err error) {
 	}
 	return &Server{MongoURI(mongos.Addr), stop}, nil
 }
+
+// ShardMember returns a function that starts a server which can be added to the given shard.
+func ShardMember(shard string) func(context.Context) (*Process, error) {
+	return func(ctx context.Context) (*Process, error) {
+		return startMongoProgram(ctx, "mongod", append(replicaSetFlags(shard), "--shardsvr")...)
+	}
+}

@@ -1,5 +1,5 @@
 // Package durable is for our own records in MongoDB, where a write that was
-// acknowledged must never be undone. It also holds the format of a job's records.
+// acknowledged must never be undone.
 package durable
 
 import (

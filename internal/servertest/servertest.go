@@ -86,6 +86,16 @@ func ClusterURI(tb testing.TB) string {
 	return sharedCluster.addr(tb)
 }
 
+// PrivateCluster starts a sharded cluster that only tb uses, and returns its connection string.
+func PrivateCluster(tb testing.TB) string {
+	tb.Helper()
+	skipIfShort(tb)
+	cluster, err := devserver.StartCluster(tb.Context())
+	requireStarted(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, cluster.Stop()) })
+	return cluster.Addr
+}
+
 // Connect returns a client of the MongoDB at uri, disconnected when tb ends.
 func Connect(tb testing.TB, uri string, opts ...*options.ClientOptions) *mongo.Client {
 	tb.Helper()

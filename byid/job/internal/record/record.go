@@ -1,4 +1,5 @@
-package durable
+// Package record holds the stored format of a job, which docs/formats.md describes.
+package record
 
 import (
 	"context"
@@ -10,18 +11,16 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/invalid"
 )
 
-// This file is a stored format, which docs/formats.md describes.
-const (
-	JobVersion    = 1
-	JobCollection = "objectid_jobs" // where the records are by default
-)
+// Version is the format's version.
+const Version = 1
 
-// A JobKey is the _id of a job's record. MongoDB compares its fields in order, so
+// A Key is the _id of a job's record. MongoDB compares its fields in order, so
 // the records of one job are neighbours in the index.
-type JobKey struct {
+type Key struct {
 	DB         string `bson:"db"`
 	Collection string `bson:"collection"`
 	Name       string `bson:"name"`
@@ -29,42 +28,49 @@ type JobKey struct {
 }
 
 // Of returns the key of a worker's checkpoint in k's job.
-func (k JobKey) Of(worker int32) JobKey {
+func (k Key) Of(worker int32) Key {
 	k.Worker = worker
 	return k
 }
 
-// A JobHeader begins both kinds of record.
-type JobHeader struct {
-	Key        JobKey    `bson:"_id"`
+// A Header begins both kinds of record.
+type Header struct {
+	Key        Key       `bson:"_id"`
 	Version    int32     `bson:"v"`
 	Epoch      int64     `bson:"epoch"`      // that of the only owner who may write the record
 	Generation int64     `bson:"generation"` // the epoch at which the job last started anew
-	At         time.Time `bson:"at"`         // when the owner began, or the checkpoint's last batch ended
+	At         time.Time `bson:"at"`         // when the owner began, or the checkpoint was last written
 }
 
 // A Claim says who owns a job.
 type Claim struct {
-	JobHeader `bson:",inline"`
-	Filter    string    `bson:"filter"`   // its Digest
-	Finished  bool      `bson:"finished"` // the last run covered its range
-	Token     string    `bson:"token"`    // tells one call of Run from another; empty once released
-	Host      string    `bson:"host"`
-	PID       int64     `bson:"pid"`
-	Expires   time.Time `bson:"expires"`
+	Header   `bson:",inline"`
+	Filter   string    `bson:"filter"`   // its Digest
+	Finished bool      `bson:"finished"` // the last run covered its range
+	Token    string    `bson:"token"`    // tells one call of Run from another; empty once released
+	Host     string    `bson:"host"`
+	PID      int64     `bson:"pid"`
+	Expires  time.Time `bson:"expires"`
 
-	// The rest is optional. A program that does not know it drops it with the claim.
-	UUID      string       `bson:"uuid,omitempty"`     // the collection's, in hex
-	Home      string       `bson:"home,omitempty"`     // the database that the record was written in
-	Sessions  []bson.Raw   `bson:"sessions,omitempty"` // the IDs of those that hold the owner's transactions
+	// The rest is optional.
+	Range     string       `bson:"range,omitempty"`     // the IDs that a job without Repeat is for
+	UUID      string       `bson:"uuid,omitempty"`      // the collection's, in hex
+	StateUUID string       `bson:"stateUuid,omitempty"` // that of the collection which the record was written in
+	Home      string       `bson:"home,omitempty"`      // the database that the record was written in
+	Replaced  string       `bson:"replaced,omitempty"`  // why the progress is in doubt, until that is answered
+	Contested bool         `bson:"contested,omitempty"` // other records may hold the right progress instead
+	Sessions  []bson.Raw   `bson:"sessions,omitempty"`  // the IDs of those that hold the owner's transactions
 	Suspended bool         `bson:"suspended,omitempty"`
 	Total     int64        `bson:"total,omitempty"`
 	Error     string       `bson:"error,omitempty"` // what ended the last run
 	Inherited *Inheritance `bson:"inherited,omitempty"`
 }
 
-// An Inheritance is progress that was recorded under another name. It stands in for
-// the first checkpoint until the owner has written that, and deleted the old records.
+// Blank reports whether no run has had c, as is true of the zero Claim too.
+func (c Claim) Blank() bool { return c.Filter == "" }
+
+// An Inheritance is progress that was recorded under another key. The first worker's
+// checkpoint includes it, once there is one.
 type Inheritance struct {
 	Done      []string `bson:"done,omitempty"`
 	Documents int64    `bson:"documents"`
@@ -73,7 +79,7 @@ type Inheritance struct {
 // A Checkpoint is what one worker last recorded. It counts only if its generation
 // is the Claim's.
 type Checkpoint struct {
-	JobHeader `bson:",inline"`
+	Header    `bson:",inline"`
 	Done      []string `bson:"done"`      // the text of all the ranges that the worker knew to be done
 	Documents int64    `bson:"documents"` // in its own batches alone
 }
@@ -81,13 +87,14 @@ type Checkpoint struct {
 // A Job is the records of one job. If there is no Claim, its Version is 0.
 type Job struct {
 	Claim
-	Now       time.Time // the server's time when the records were read
-	LastEpoch int64     // the highest in any record
+	Now       time.Time      // the server's time when the records were read
+	LastEpoch int64          // the highest epoch or generation in any record
+	Covers    objectid.Range // the Claim's Range; empty if it has none
 
 	// These come from the inheritance, and the checkpoints that count.
 	Done      []objectid.Range // in no order, and they may overlap
 	Documents map[int32]int64  // by worker
-	Saved     time.Time        // the end of the latest batch
+	Saved     time.Time        // when the latest batch was recorded
 
 	Err error // names each record that is damaged or too new; if set, trust nothing else
 }
@@ -103,8 +110,8 @@ func (j Job) Count() (n int64) {
 	return n
 }
 
-// ReadJobs returns the jobs in state whose records match filter, in key order.
-func ReadJobs(ctx context.Context, state *mongo.Collection, filter bson.M) (jobs []Job, err error) {
+// Read returns the jobs in state whose records match filter, in key order.
+func Read(ctx context.Context, state *mongo.Collection, filter bson.M) (jobs []Job, err error) {
 	cursor, err := state.Aggregate(ctx, bson.A{
 		bson.M{"$match": filter}, bson.M{"$sort": bson.M{"_id": 1}}, bson.M{"$addFields": bson.M{"now": "$$NOW"}},
 	})
@@ -113,7 +120,7 @@ func ReadJobs(ctx context.Context, state *mongo.Collection, filter bson.M) (jobs
 	}
 	defer cursor.Close(ctx)
 	for cursor.Next(ctx) {
-		var key JobKey
+		var key Key
 		id := cursor.Current.Lookup("_id")
 		if id.Unmarshal(&key) != nil || key.Name == "" {
 			return nil, fmt.Errorf("%s holds the _id %s, which is not that of a job's record", state.Name(), invalid.Quote(id.String()))
@@ -133,21 +140,35 @@ func ReadJobs(ctx context.Context, state *mongo.Collection, filter bson.M) (jobs
 
 // add reads a record into j. The Claim must come first.
 func (j *Job) add(raw bson.Raw, worker int32) error {
-	if v, _ := raw.Lookup("v").AsInt64OK(); v > JobVersion {
-		return fmt.Errorf("has format version %d, which is newer than this program's %d", v, JobVersion)
-	} else if v != JobVersion {
+	if v, _ := raw.Lookup("v").AsInt64OK(); v > Version {
+		return fmt.Errorf("has format version %d, which is newer than this program's %d", v, Version)
+	} else if v != Version {
 		return errors.New("is damaged: v is not a format version")
 	}
 	if worker == 0 {
-		err := decodeExactly(raw, &j.Claim)
-		j.LastEpoch = max(j.LastEpoch, j.Epoch)
-		if err != nil || j.Inherited == nil {
-			return err
-		}
-		j.Done, err = parseDone(j.Inherited.Done)
-		j.Documents[1] = j.Inherited.Documents
+		return j.addClaim(raw)
+	}
+	return j.addCheckpoint(raw, worker)
+}
+
+func (j *Job) addClaim(raw bson.Raw) (err error) {
+	if err := decodeExactly(raw, &j.Claim); err != nil {
 		return err
 	}
+	j.LastEpoch = max(j.Epoch, j.Generation)
+	if j.Range != "" {
+		if err := j.Covers.UnmarshalText([]byte(j.Range)); err != nil {
+			return fmt.Errorf("is damaged: range: %w", err)
+		}
+	}
+	if j.Inherited != nil {
+		j.Done, err = parseDone(j.Inherited.Done)
+		j.Documents[1] = j.Inherited.Documents
+	}
+	return err
+}
+
+func (j *Job) addCheckpoint(raw bson.Raw, worker int32) error {
 	var c Checkpoint
 	if err := decodeExactly(raw, &c); err != nil {
 		return err
@@ -182,7 +203,7 @@ func parseDone(texts []string) ([]objectid.Range, error) {
 func decodeExactly[T Claim | Checkpoint](raw bson.Raw, record *T) error {
 	err := bson.Unmarshal(raw, record)
 	if err == nil {
-		err = CheckExact(raw, record)
+		err = durable.CheckExact(raw, record)
 	}
 	if err != nil {
 		return fmt.Errorf("is damaged: %w", err)

@@ -1,0 +1,49 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/byid/job/internal/record"
+	"github.com/objectid/objectid/internal/clock"
+)
+
+// goesOn compares a run over r with what the job began with. It reports whether the run leaves
+// the stored progress behind, and returns the range that the job is then for: none with Repeat.
+func (j *job) goesOn(h history, r objectid.Range) (anew bool, covers objectid.Range, err error) {
+	last := h.latest
+	switch {
+	case j.Repeat:
+		return h.replaced != "" || last.Filter != j.digest || last.Finished && !j.joined, objectid.Range{}, nil
+	case last.Blank():
+		return true, r, nil
+	case last.Filter != j.digest:
+		return false, covers, fmt.Errorf("%w: it has another filter. Keep the old filter, and narrow each batch inside the function; "+
+			"Forget, or another name, would repeat what is done", ErrChanged)
+	}
+	covers = last.Covers
+	if covers.IsEmpty() && last.Finished { // The record has no range, so it is for what it has done.
+		covers = hull(last.Done...)
+	}
+	if !covers.IsEmpty() && !j.Incremental && r.Intersect(covers) != r {
+		return false, covers, fmt.Errorf("%w: the range %v is wider. Fix the cutoff, so that every run stays within %v; "+
+			"Spec.Repeat would do every document again, and Spec.Incremental would do the newer ones", ErrChanged, r, covers)
+	}
+	return false, hull(covers, r), nil
+}
+
+// join notes whether stored is under way with this run's filter. The run then shares in that work,
+// and does not start anew when it is finished.
+func (j *job) join(stored record.Job) {
+	j.joined = j.joined || stored.Filter == j.digest && !stored.Finished
+}
+
+// awaitEnd waits, for an incremental job, until the last second of r is over. That is at most the present one.
+func (j *job) awaitEnd(ctx context.Context, r objectid.Range) error {
+	if !j.Incremental {
+		return nil
+	}
+	return clock.Sleep(ctx, time.Until(r.Max().Timestamp().Add(time.Second)))
+}
