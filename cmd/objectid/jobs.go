@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"time"
 
@@ -14,17 +13,19 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid/byid/job"
-	"github.com/objectid/objectid/internal/durable"
 )
+
+// jobRecords is where package job keeps its records by default.
+const jobRecords = "objectid_jobs"
 
 func jobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "jobs",
-		Short: "List, suspend or resume the jobs of package byid/job",
+		Short: "List or control the jobs of package byid/job",
 		Long: `List the jobs that package byid/job has run, with their progress and last error.
 
 Listing only reads. --collection is where the jobs keep their records, by default
-` + durable.JobCollection + `. A job is running, expired (its owner has not renewed in time),
+` + jobRecords + `. A job is running, expired (its owner has not renewed in time),
 stopped, finished or suspended. A record that cannot be read is reported, the other
 jobs are still shown, and the exit status is 1.`,
 		Example: `  objectid jobs --uri mongodb://localhost/shop
@@ -32,10 +33,8 @@ jobs are still shown, and the exit status is 1.`,
   objectid jobs suspend price-in-cents`,
 		Args: cobra.NoArgs,
 	}
-	cmd.AddCommand(
-		jobControlCommand("suspend", "Stop a job at its owner's next renewal, and refuse to run it until it is resumed", job.Suspend),
-		jobControlCommand("resume", "Let a suspended job's next run go on with it", job.Resume))
-	server, zone, asJSON := addMongoFlags(cmd), addZone(cmd), addJSON(cmd)
+	cmd.AddCommand(suspendCommand(), resumeCommand(), keepCommand(), forgetCommand())
+	server, zone, asJSON := addJobFlags(cmd), addZone(cmd), addJSON(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return server.withJobRecords(cmd.Context(), func(state *mongo.Collection) error {
@@ -43,54 +42,39 @@ jobs are still shown, and the exit status is 1.`,
 			if len(jobs) > 0 {
 				return errors.Join(printJobs(cmd.OutOrStdout(), jobs, zone.Location, *asJSON), err)
 			}
-			if err == nil {
-				warn(cmd, "no jobs there")
+			if err != nil {
+				return server.explain(err)
 			}
-			return err
+			warn(cmd, "%v", server.explain(errors.New("no jobs there")))
+			return nil
 		})
 	}
 	return cmd
 }
 
-func jobControlCommand(verb, short string, change func(context.Context, *mongo.Collection, job.Spec) error) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   verb + " [COLLECTION] NAME",
-		Short: short,
-		Long: short + `.
+// jobFlags name the collection of the jobs' records.
+type jobFlags struct{ *mongoFlags }
 
-COLLECTION and NAME are as "objectid jobs" lists them. The first is needed only if
-several jobs have that name. --collection is where the jobs keep their records.`,
-		Example: "  objectid jobs " + verb + " shop.orders price-in-cents --uri mongodb://localhost/shop",
-		Args:    cobra.RangeArgs(1, 2),
+func addJobFlags(cmd *cobra.Command) jobFlags {
+	f := jobFlags{addMongoFlags(cmd)}
+	cmd.Flags().Lookup("collection").Usage = "the collection `NAME` that holds the jobs' records (default " + jobRecords + ")"
+	return f
+}
+
+// explain adds to an error what --collection means, if it was given, since it is easily taken for the job's own.
+func (f jobFlags) explain(err error) error {
+	if !f.cmd.Flags().Changed("collection") {
+		return err
 	}
-	server := addMongoFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name := args[len(args)-1]
-		return server.withJobRecords(cmd.Context(), func(state *mongo.Collection) error {
-			jobs, err := job.List(cmd.Context(), state) // another job's damage is no reason to refuse
-			jobs = slices.DeleteFunc(jobs, func(s job.Status) bool {
-				return s.Name != name || len(args) == 2 && args[0] != s.DB+"."+s.Collection
-			})
-			if len(jobs) == 0 {
-				return cmp.Or(err, fmt.Errorf("there is no job %q; 'objectid jobs' lists them", args))
-			}
-			s := jobs[0]
-			if len(jobs) > 1 {
-				return usagef("%d jobs are named %q; give the collection first, such as %q", len(jobs), name, s.DB+"."+s.Collection)
-			}
-			coll := state.Database().Client().Database(s.DB).Collection(s.Collection)
-			return change(cmd.Context(), coll, job.Spec{Name: name, State: state})
-		})
-	}
-	return cmd
+	return fmt.Errorf("%w; --collection is where the jobs keep their records, not what they work on, so try without it", err)
 }
 
 // withJobRecords connects and calls use. The default collection need not exist yet.
-func (f *mongoFlags) withJobRecords(ctx context.Context, use func(state *mongo.Collection) error) error {
+func (f jobFlags) withJobRecords(ctx context.Context, use func(state *mongo.Collection) error) error {
 	if f.cmd.Flags().Changed("collection") {
 		return f.withCollection(ctx, use)
 	}
-	f.collection = durable.JobCollection
+	f.collection = jobRecords
 	return f.connect(ctx, use)
 }
 
@@ -109,7 +93,7 @@ type jobRow struct {
 
 func newJobRow(s job.Status, loc *time.Location) jobRow {
 	row := jobRow{DB: s.DB, Collection: s.Collection, Name: s.Name, State: s.State, Done: s.Done, Total: s.Total, Error: s.Error}
-	if s.State == job.Running || s.State == job.Expired {
+	if s.Owned {
 		row.Host, row.PID = s.Host, s.PID
 	}
 	if !s.Checkpoint.IsZero() {

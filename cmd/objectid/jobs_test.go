@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
@@ -25,10 +26,12 @@ func TestJobsListsEachState(t *testing.T) {
 	}
 	require.Equal(t, result{stderr: "objectid: no jobs there\n"}, jobs())
 	require.Contains(t, jobs("--collection", "typo").stderr, `no collection "typo"`)
-	require.Contains(t, jobs("--collection", "c").stderr, "not that of a job's record")
+	require.Regexp(t, "not that of a job's record; --collection is where the jobs keep their records", jobs("--collection", "c").stderr)
+	require.NoError(t, coll.Database().CreateCollection(t.Context(), "empty"))
+	require.Contains(t, jobs("--collection", "empty").stderr, "no jobs there; --collection is where")
 
 	run := func(name string, do func() error) error {
-		_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: name, Size: 2, SkipOtherIDs: true, Report: func(job.Progress) {}},
+		_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: name, Size: 2, Idempotent: true, SkipOtherIDs: true, Report: func(job.Progress) {}},
 			func(context.Context, bson.D) error { return do() })
 		return err
 	}
@@ -84,4 +87,81 @@ func TestJobsSuspendNeedsOneJob(t *testing.T) {
 	jobs, err := job.List(t.Context(), db.Collection("objectid_jobs"))
 	require.NoError(t, err)
 	require.Equal(t, []job.State{job.Finished, job.Suspended}, []job.State{jobs[0].State, jobs[1].State})
+}
+
+// jobsIn returns a function that runs "objectid jobs" on coll's database.
+func jobsIn(t *testing.T, coll *mongo.Collection) func(stdin string, args ...string) result {
+	return func(stdin string, args ...string) result {
+		return command(stdin, append([]string{"jobs", "--uri", servertest.MongoURI(t), "--db", coll.Database().Name()}, args...)...)
+	}
+}
+
+func TestJobsSuspendWaitsForTheOwnerOrSaysThatItHasNotStopped(t *testing.T) {
+	coll := collectionWith(t, "2024-03-01T00:00:00Z")
+	jobs, working, goOn, ended := jobsIn(t, coll), make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	go func() {
+		spec := job.Spec{Name: "j", TTL: 2 * time.Second, Idempotent: true, SkipOtherIDs: true}
+		_, err := job.Run(t.Context(), coll, objectid.All(), spec, func(context.Context, bson.D) error {
+			close(working)
+			<-goOn
+			return nil
+		})
+		ended <- err
+	}()
+	<-working
+	late := jobs("", "suspend", "j", "--wait", "3s") // longer than the TTL
+	require.Equal(t, 1, late.status)
+	require.Contains(t, late.stderr, "has not stopped yet")
+	require.Regexp(t, ` suspended +\S+:`+fmt.Sprint(os.Getpid()), jobs("").stdout)
+
+	close(goOn)
+	require.Equal(t, result{}, jobs("", "suspend", "j"))
+	require.Regexp(t, ` suspended +- `, jobs("").stdout)
+	require.ErrorIs(t, <-ended, job.ErrSuspended)
+}
+
+func TestJobsKeepAndForgetAnswerAReplacement(t *testing.T) {
+	coll := collectionWith(t, "2024-03-01T00:00:00Z", "2024-03-02T00:00:00Z")
+	jobs := jobsIn(t, coll)
+	run := func(name string) (calls int, err error) {
+		_, err = job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: name, Idempotent: true, SkipOtherIDs: true}, func(context.Context, bson.D) error {
+			calls++
+			return nil
+		})
+		return calls, err
+	}
+	requireCalls := func(name string, want int) {
+		t.Helper()
+		calls, err := run(name)
+		require.NoError(t, err)
+		require.Equal(t, want, calls)
+	}
+	for _, name := range []string{"a", "b", "c"} {
+		requireCalls(name, 1)
+	}
+	_, err := coll.Aggregate(t.Context(), bson.A{bson.M{"$out": coll.Name()}})
+	require.NoError(t, err)
+	_, err = run("a")
+	require.ErrorIs(t, err, job.ErrReplaced)
+	require.Regexp(t, ` a +stopped .*has since been replaced`, jobs("").stdout)
+
+	require.Equal(t, result{}, jobs("", "keep", "a"))
+	requireCalls("a", 0)
+
+	for _, answer := range []string{"", "n\n", "yes please\n"} {
+		refused := jobs(answer, "forget", "a")
+		require.Equal(t, 1, refused.status)
+		require.Regexp(t, `(?s)2 documents done.*\[y/N\].*nothing was changed`, refused.stderr)
+	}
+	requireCalls("a", 0)
+	require.Zero(t, jobs("y\r\n", "forget", "a").status)
+	requireCalls("a", 1)
+	forgot := jobs("", "forget", "--yes", "b")
+	require.Contains(t, forgot.stderr, "2 documents done")
+	require.NotContains(t, forgot.stderr, "y/N")
+	requireCalls("b", 1)
+
+	require.Equal(t, 2, jobs("", "keep", "--all", "c").status)
+	require.Equal(t, result{}, jobs("", "keep", "--all"))
+	requireCalls("c", 0)
 }
