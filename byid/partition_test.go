@@ -21,8 +21,8 @@ import (
 // requireEven checks that Partition gives want parts, even to within a document.
 func requireEven(tb testing.TB, coll *mongo.Collection, ids []objectid.ID, r objectid.Range, n, want int) {
 	tb.Helper()
-	parts, err := byid.Partition(tb.Context(), coll, r, n)
-	require.NoError(tb, err, byid.TrustTimes())
+	parts, err := byid.Partition(tb.Context(), coll, r, n, byid.TrustTimes())
+	require.NoError(tb, err)
 	require.Len(tb, parts, want)
 	requireTiles(tb, r, parts)
 	if counts := sizes(parts, ids); want > 0 {
