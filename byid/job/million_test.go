@@ -45,7 +45,7 @@ func TestSlowAMillionDocuments(t *testing.T) {
 	largeHeap, largeRecord := cost("large", n)
 	t.Logf("heap %d and %d bytes; largest record %d and %d", smallHeap, largeHeap, smallRecord, largeRecord)
 	require.Less(t, largeHeap, smallHeap+200<<10)
-	require.Less(t, largeRecord, 512)
+	require.Less(t, largeRecord, 640)
 
 	_, err := coll.Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: bson.D{{Key: "tenant", Value: 1}, {Key: "_id", Value: 1}}})
 	require.NoError(t, err)

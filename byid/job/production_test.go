@@ -187,6 +187,7 @@ func TestSlowARenameThroughMongosJustBeforeABatchMissesNothing(t *testing.T) {
 				if rename(t, coll, "renamed"); want != "dropped or renamed" {
 					fill(t, coll, 10, 1)
 				}
+				tally(t, coll) // Mongos learns of the rename from a query outside the transaction.
 				return increment(coll)(ctx, batch)
 			})
 			require.ErrorContains(t, err, want)

@@ -225,7 +225,8 @@ func TestSlowTheThrottleRecipe(t *testing.T) {
 	r.orders = fill(t, servertest.Connect(t, r.uri).Database("shop").Collection("orders"), 10, 1)
 	behind := quorum.Members[(slices.Index(quorum.Members, primary)+1)%3]
 	admin := servertest.Connect(t, devserver.MongoURI(behind.Addr)).Database("admin")
-	require.NoError(t, admin.RunCommand(t.Context(), bson.D{{Key: "fsync", Value: 1}, {Key: "lock", Value: true}}).Err())
+	lock := bson.D{{Key: "fsync", Value: 1}, {Key: "lock", Value: true}} // which a member refuses just after its first sync
+	require.Eventually(t, func() bool { return admin.RunCommand(t.Context(), lock).Err() == nil }, time.Minute, 100*time.Millisecond)
 	time.Sleep(7 * time.Second)
 	_, wait := r.start()
 	require.Eventually(t, func() bool { return count(t, stateOf(r.orders), bson.M{}) == 2 }, time.Minute, 50*time.Millisecond)
