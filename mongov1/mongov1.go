@@ -26,7 +26,7 @@ import (
 
 func init() {
 	v1hook.ToObjectID = func(id [12]byte) any { return primitive.ObjectID(id) }
-	Register(bson.DefaultRegistry)
+	Register(bson.DefaultRegistry) //nolint:staticcheck // A client with no registry of its own still uses this one.
 }
 
 // Register adds codecs to r for IDs, slices of IDs, and types that wrap an ID.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/idindex"
 )
@@ -25,6 +27,8 @@ const (
 	minWindow = 20_000
 )
 
+var errSlow = errors.New("finding a batch took too long")
+
 // tile cuts the ranges into batches of up to size documents, and calls f with each in turn.
 func (j *job) tile(ctx context.Context, ranges []objectid.Range, size int, f func(batch) error) error {
 	for _, rest := range ranges {
@@ -40,7 +44,7 @@ func (j *job) tile(ctx context.Context, ranges []objectid.Range, size int, f fun
 				return err
 			})
 			switch {
-			case errors.Is(err, idindex.ErrSlow):
+			case errors.Is(err, errSlow):
 				windows, nextWindows = nextWindows, 2*nextWindows
 				continue
 			case err != nil:
@@ -59,14 +63,19 @@ func (j *job) tile(ctx context.Context, ranges []objectid.Range, size int, f fun
 	return nil
 }
 
-// find returns the first batch of r. It fails with [idindex.ErrSlow] where that batch would
+// find returns the first batch of r. It fails with errSlow where that batch would
 // be too long for a transaction.
 func (j *job) find(ctx context.Context, r objectid.Range, size int) (b batch, err error) {
+	inTime := ctx
+	if !j.Idempotent && j.index.Filter != nil {
+		var cancel context.CancelFunc
+		inTime, cancel = context.WithTimeout(ctx, findLimit+2*j.roundTrip)
+		defer cancel()
+	}
 	var full bool
-	if j.Idempotent || j.index.Filter == nil {
-		b.Range, full, err = j.index.Batch(ctx, r, size)
-	} else {
-		b.Range, full, err = j.index.BatchWithin(ctx, r, size, findLimit)
+	b.Range, full, err = j.index.Batch(inTime, r, size)
+	if mongo.IsTimeout(err) && inTime != ctx && ctx.Err() == nil {
+		return b, errSlow
 	}
 	b.documents = int64(size)
 	if err == nil && !full {

@@ -171,10 +171,11 @@ type job struct {
 	token string
 
 	// These are set by prepare.
-	index  idindex.Index
-	digest string // of the filter
-	server server
-	found  identity // the collection's
+	index     idindex.Index
+	digest    string // of the filter
+	server    server
+	roundTrip time.Duration // of a query that reads nothing
+	found     identity      // the collection's
 
 	joined   bool             // this call has seen the job unfinished under its own filter
 	claimed  bool             // this call may have written its token

@@ -100,7 +100,7 @@ func (m *model) step() {
 	mayCopy := !slices.ContainsFunc(names, func(name string) bool { return db.colls[name].newcomer })
 	switch step := m.rng.IntN(20); {
 	case step < 7:
-		m.run(db, name, m.rng.Int32N(4))
+		_ = m.run(db, name, m.rng.Int32N(4)) // It has checked the error.
 	case step == 7:
 		m.suspend(db, name)
 	case step == 8 && !db.stale[other] && len(names) < 4:

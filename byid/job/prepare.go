@@ -96,7 +96,9 @@ func (j *job) checkServer(ctx context.Context) error {
 // checkQuery has the server check the filter, on no documents. It also fits the workers
 // to the pool that the query went through.
 func (j *job) checkQuery(ctx context.Context) error {
+	start := time.Now()
 	cursor, err := j.index.Coll.Find(ctx, j.index.In(objectid.Range{}))
+	j.roundTrip = time.Since(start)
 	if err != nil && j.Filter != nil {
 		return fmt.Errorf("Spec.Filter: %w", err)
 	} else if err != nil {

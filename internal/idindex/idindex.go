@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -128,34 +127,6 @@ func (x Index) Batch(ctx context.Context, r objectid.Range, size int) (batch obj
 		r = objectid.Span(r.Min(), ids[0])
 	}
 	return r, len(ids) > 0, err
-}
-
-// ErrSlow reports a query that the server gave up at its time limit.
-var ErrSlow = errors.New("the query ran out of time")
-
-// BatchWithin is [Index.Batch], but gives [ErrSlow] if the server needs longer than limit.
-func (x Index) BatchWithin(ctx context.Context, r objectid.Range, size int, limit time.Duration) (batch objectid.Range, full bool, err error) {
-	// Of the driver's methods, only Aggregate can set a limit that leaves out the network's time.
-	cursor, err := x.Coll.Aggregate(ctx, bson.A{
-		bson.M{"$match": x.In(r)}, bson.M{"$sort": Ascending.Sort()}, bson.M{"$project": bson.M{"_id": 1}},
-		bson.M{"$skip": min(int64(size)-1, math.MaxInt64-2)}, bson.M{"$limit": 2},
-	}, options.Aggregate().SetCustom(bson.M{"maxTimeMS": limit.Milliseconds()}))
-	var found []struct {
-		ID objectid.ID `bson:"_id"`
-	}
-	if err == nil {
-		err = cursor.All(ctx, &found)
-	}
-	var command mongo.CommandError
-	switch {
-	case errors.As(err, &command) && command.IsMaxTimeMSExpiredError():
-		return r, false, ErrSlow
-	case err != nil:
-		return r, false, fmt.Errorf("reading the _id index: %w", err)
-	case len(found) == 2:
-		r = objectid.Span(r.Min(), found[0].ID)
-	}
-	return r, len(found) > 0, nil
 }
 
 // Trim returns the part of r from its first document to its last. It is empty if r
