@@ -1,12 +1,15 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/idindex"
@@ -24,7 +27,7 @@ type batch struct {
 // than findLimit, the job goes on in windows of a bounded number of documents, matching or not.
 const (
 	findLimit = 50 * time.Millisecond
-	minWindow = 20_000
+	minWindow = 10_000
 )
 
 var errSlow = errors.New("finding a batch took too long")
@@ -63,25 +66,39 @@ func (j *job) tile(ctx context.Context, ranges []objectid.Range, size int, f fun
 	return nil
 }
 
-// find returns the first batch of r. It fails with errSlow where that batch would
-// be too long for a transaction.
+// find returns the first batch of r, or errSlow if that would be too long for a transaction.
 func (j *job) find(ctx context.Context, r objectid.Range, size int) (b batch, err error) {
-	inTime := ctx
-	if !j.Idempotent && j.index.Filter != nil {
-		var cancel context.CancelFunc
-		inTime, cancel = context.WithTimeout(ctx, findLimit+2*j.roundTrip)
-		defer cancel()
-	}
 	var full bool
-	b.Range, full, err = j.index.Batch(inTime, r, size)
-	if mongo.IsTimeout(err) && inTime != ctx && ctx.Err() == nil {
-		return b, errSlow
+	if j.Idempotent || j.index.Filter == nil {
+		b.Range, full, err = j.index.Batch(ctx, r, size)
+	} else {
+		b.Range, full, err = j.findQuickly(ctx, r, size)
 	}
 	b.documents = int64(size)
 	if err == nil && !full {
 		b.documents, err = j.index.Count(ctx, b.Range)
 	}
 	return b, err
+}
+
+// findQuickly is the index's Batch with a time limit. It uses FindOne, because for Find the
+// driver does not pass the limit on, and the server would go on reading.
+func (j *job) findQuickly(ctx context.Context, r objectid.Range, size int) (_ objectid.Range, full bool, err error) {
+	inTime, cancel := context.WithTimeout(ctx, findLimit+2*j.roundTrip)
+	defer cancel()
+	opts := options.FindOne().SetSort(idindex.Ascending.Sort()).SetSkip(int64(size) - 1).SetProjection(bson.M{"_id": 1})
+	var last struct {
+		ID objectid.ID `bson:"_id"`
+	}
+	switch err := j.index.Coll.FindOne(inTime, j.index.In(r), opts).Decode(&last); {
+	case errors.Is(err, mongo.ErrNoDocuments):
+		return r, false, nil
+	case mongo.IsTimeout(err):
+		return r, false, cmp.Or(ctx.Err(), errSlow)
+	case err != nil:
+		return r, false, err
+	}
+	return objectid.Span(r.Min(), last.ID), true, nil
 }
 
 // findInWindow returns the first batch of r that stays within a window.

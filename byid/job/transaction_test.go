@@ -160,7 +160,7 @@ func TestASparseFilterDoesNotMakeABatchLong(t *testing.T) {
 	progress, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
 		spanned, err := coll.CountDocuments(t.Context(), batch[0].Value.(bson.A)[0])
 		require.NoError(t, err)
-		require.LessOrEqual(t, spanned, int64(20_000))
+		require.LessOrEqual(t, spanned, int64(10_000))
 		return increment(coll)(ctx, batch)
 	})
 	require.NoError(t, err)
