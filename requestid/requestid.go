@@ -27,13 +27,14 @@ func FromContext(ctx context.Context) (id objectid.ID, ok bool) {
 
 // Middleware puts an ID in each request's context, and in the [Header] of the
 // request and its response. It keeps an incoming ID if [objectid.Parse] reads it
-// and it is not zero; otherwise it calls [objectid.New]. A client can send any
-// ID, so do not rely on one being unique.
+// and it is not zero; otherwise it calls [objectid.NewSecure], which tells
+// nothing of the process's other IDs. A client can send any ID, so do not rely on one
+// being unique.
 func Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var id objectid.ID
 		if id.UnmarshalText([]byte(r.Header.Get(Header))) != nil || id.IsZero() {
-			id = objectid.New()
+			id = objectid.NewSecure()
 		}
 		// A handler must not modify the request that it was given.
 		r = r.WithContext(NewContext(r.Context(), id))

@@ -60,6 +60,19 @@ func TestAnIncomingIDIsKeptOnlyIfItParses(t *testing.T) {
 	}
 }
 
+func TestTheHeaderTellsNothingOfOtherIDs(t *testing.T) {
+	ids := []objectid.ID{objectid.New()}
+	for range 2 {
+		w := httptest.NewRecorder()
+		requestid.Middleware(http.NotFoundHandler()).ServeHTTP(w, httptest.NewRequest("GET", "/", nil))
+		id := objectid.MustParse(w.Header().Get(requestid.Header))
+		for _, other := range ids {
+			require.NotEqual(t, other[4:9], id[4:9])
+		}
+		ids = append(ids, id)
+	}
+}
+
 func TestTheIDStaysOutsideGroups(t *testing.T) {
 	var buf bytes.Buffer
 	log := slog.New(requestid.NewLogHandler(slog.NewTextHandler(&buf, &slog.HandlerOptions{ReplaceAttr: noTime})))

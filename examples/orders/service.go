@@ -74,20 +74,7 @@ func newHandler(orders *mongo.Collection, log *slog.Logger) http.Handler {
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(prom.NewCollector(objectid.Default()))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
-	return randomRequestIDs(requestid.Middleware(mux))
-}
-
-// randomRequestIDs gives each request a random ID, which requestid.Middleware keeps.
-// Left to itself it would take the generator's next ID, and the client could read
-// from the reply the raw ID of the order that comes just after.
-func randomRequestIDs(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if sent, _ := objectid.Parse(r.Header.Get(requestid.Header)); sent.IsZero() {
-			r = r.Clone(r.Context())
-			r.Header.Set(requestid.Header, objectid.NewSecure().String())
-		}
-		next.ServeHTTP(w, r)
-	})
+	return requestid.Middleware(mux)
 }
 
 func (s *service) create(w http.ResponseWriter, r *http.Request) {
