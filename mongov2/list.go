@@ -49,7 +49,9 @@ func listedIDs(encoder bson.ValueEncoder, list reflect.Value) ([]objectid.ID, bo
 		return nil, false
 	}
 	if idvalue.IsOurs(elem) {
-		return idvalue.List(list), true
+		// Only a plain ID may always be zero. Any other is asked by its own method.
+		ids := idvalue.List(list)
+		return ids, elem == idvalue.Type || !slices.Contains(ids, objectid.ID{})
 	}
 	element, contents := newElement(elem)
 	if element == nil {

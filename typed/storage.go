@@ -3,15 +3,21 @@ package typed
 import (
 	"database/sql/driver"
 	"fmt"
+	"reflect"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/bsonvalue"
+	"github.com/objectid/objectid/internal/idvalue"
 )
 
 // The methods in this file deal in storage, where an ID is an objectid.ID.
 
-// MarshalBSONValue makes driver v2 store id as an ObjectId.
+// MarshalBSONValue makes driver v2 store id as an ObjectId. The zero ID is
+// [objectid.ErrZero], so an optional field takes omitempty or a pointer.
 func (id ID[K]) MarshalBSONValue() (typ byte, data []byte, err error) {
+	if id.IsZero() {
+		return 0, nil, errZero[K]()
+	}
 	return objectid.ID(id).MarshalBSONValue()
 }
 
@@ -23,12 +29,25 @@ func (id *ID[K]) UnmarshalBSONValue(typ byte, data []byte) error {
 	return nil
 }
 
-// ProxyBSON makes driver v1 store id as an ObjectId. It fails, with advice, unless
+// ProxyBSON is [ID.MarshalBSONValue] for driver v1. It fails, with advice, unless
 // package mongov1 is imported.
-func (id ID[K]) ProxyBSON() (any, error) { return objectid.ID(id).ProxyBSON() }
+func (id ID[K]) ProxyBSON() (any, error) {
+	if id.IsZero() {
+		return nil, errZero[K]()
+	}
+	return objectid.ID(id).ProxyBSON()
+}
 
-// MarshalKey makes both drivers store a map's key as 24 hex digits.
-func (id ID[K]) MarshalKey() (string, error) { return objectid.ID(id).String(), nil }
+// MarshalKey makes both drivers store a map's key as 24 hex digits. The zero ID is
+// [objectid.ErrZero].
+func (id ID[K]) MarshalKey() (string, error) {
+	if id.IsZero() {
+		return "", errZero[K]()
+	}
+	return objectid.ID(id).String(), nil
+}
+
+func errZero[K Kind]() error { return idvalue.ZeroError(reflect.TypeFor[ID[K]]()) }
 
 // UnmarshalKey reads a map's key as 24 hex digits, or as public text, which is what
 // the mgo registry and the option StringifyMapKeysWithFmt store.
@@ -39,8 +58,8 @@ func (id *ID[K]) UnmarshalKey(key string) error {
 	return id.UnmarshalParam(key)
 }
 
-// Value implements [driver.Valuer]. It returns 24 hex digits. For a column of 12
-// bytes, convert id to an [objectid.Binary].
+// Value implements [driver.Valuer]. It returns 24 hex digits, even for the zero ID,
+// which ORMs pass to learn a column's type. For a column of 12 bytes, convert id to an [objectid.Binary].
 func (id ID[K]) Value() (driver.Value, error) { return objectid.ID(id).Value() }
 
 // Scan implements [database/sql.Scanner]. It reads what [objectid.ID.Scan] reads.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	bson1 "go.mongodb.org/mongo-driver/bson"
 	"go.mongodb.org/mongo-driver/bson/primitive"
 	mongo1 "go.mongodb.org/mongo-driver/mongo"
 	options1 "go.mongodb.org/mongo-driver/mongo/options"
@@ -103,6 +104,41 @@ func TestDriverV1StoresPlainObjectIds(t *testing.T) {
 		},
 		find: func(filter map[string]any, doc any) error { return coll.FindOne(t.Context(), filter).Decode(doc) },
 	})
+}
+
+func TestAZeroIDIsNeverWrittenAsBSON(t *testing.T) {
+	withOptions := func(v any) ([]byte, error) {
+		var buf bytes.Buffer
+		enc := bson.NewEncoder(bson.NewDocumentWriter(&buf))
+		enc.SetRegistry(mongov2.Options().Registry)
+		err := enc.Encode(v)
+		return buf.Bytes(), err
+	}
+	var zero typed.ID[Order]
+	type wrapper struct{ typed.ID[Order] }
+	for _, marshal := range []func(any) ([]byte, error){bson.Marshal, withOptions, bson1.Marshal} {
+		for _, v := range []any{
+			zero, &zero, wrapper{}, struct{ ID typed.ID[Order] }{}, map[typed.ID[Order]]int{zero: 1},
+			[]typed.ID[Order]{zero}, append(slices.Repeat([]typed.ID[Order]{orderID}, 50), zero), make([]wrapper, 50),
+		} {
+			_, err := marshal(map[string]any{"v": v})
+			require.ErrorIs(t, err, objectid.ErrZero, "%T", v)
+		}
+		doc, err := marshal(struct {
+			Omitted typed.ID[Order] `bson:",omitempty"`
+			Nil     *typed.ID[Order]
+			Plain   objectid.ID
+		}{})
+		require.NoError(t, err)
+		require.JSONEq(t, `{"nil": null, "plain": {"$oid": "000000000000000000000000"}}`, bson.Raw(doc).String())
+
+		stored := struct{ Plain typed.ID[Order] }{orderID}
+		require.NoError(t, bson.Unmarshal(doc, &stored))
+		require.Zero(t, stored.Plain)
+	}
+	value, err := zero.Value()
+	require.NoError(t, err)
+	require.Equal(t, objectid.ID{}.Hex(), value)
 }
 
 func TestAMapKeyStoredAsPublicTextIsRead(t *testing.T) {

@@ -77,7 +77,7 @@ func Pattern[K Kind]() string {
 }
 
 // An ID is the ObjectId of a thing of kind K. It converts to and from [objectid.ID]
-// at no cost. The zero value means "no ID".
+// at no cost. The zero value means "no ID", and cannot be written as BSON.
 //
 // While K's codec is nil or a nil pointer, or is from an opaque.Keyring that has no
 // keys yet, String gives "<no codec>", and writing or reading text is an error that is
