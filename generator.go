@@ -27,8 +27,8 @@ import (
 //   - A shard holds a block of a run's values, so that goroutines need not share
 //     even the add.
 //
-// A sequence's lock is taken first. Under it may come a counter's or a lease's, or
-// those of its shards, in order. The locks of a source, a Generator and the built-in
+// A sequence's lock is taken first. Under it may come a counter's, a lease's or a
+// leapWatch's, or those of its shards, in order. The locks of a source, a Generator and the built-in
 // default are never taken under a sequence's.
 
 // A Generator makes IDs. Get one from [NewGenerator] or [Default].
@@ -50,6 +50,10 @@ import (
 //   - The timestamp is the wall clock's second during the call, except with a
 //     cached clock, or after a small step back, when the generator stays in the
 //     latest second until the clock catches up.
+//
+// When the wall clock leaps ahead of the monotonic one, as it does when a snapshot
+// is resumed, the generator draws at random the fields of its identity that were not
+// configured or leased. Copies of the process then stop repeating each other.
 //
 // Order costs one atomic add on memory that all callers share; [WithShards]
 // trades it for speed.
@@ -251,6 +255,14 @@ func (c *wallClock) now() time.Time {
 		return c.custom()
 	}
 	return clock.Now()
+}
+
+// lookForLeap must be called before an identity is chosen for a new second. A custom clock
+// is watched as it is read.
+func (c *wallClock) lookForLeap(second int64) {
+	if c.custom == nil {
+		seedAt(second)
+	}
 }
 
 // startCaching starts a goroutine that keeps c.cached fresh until c.stop.

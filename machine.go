@@ -17,7 +17,7 @@ import (
 
 const machineEnv = "OBJECTID_MACHINE_ID"
 
-var hostMachine = sync.OnceValue(func() uint32 { return readHost().machine() })
+var hostMachine = sync.OnceValue(func() uint32 { return withHighPID(readHost().machine(), os.Getpid()) })
 
 // machineFromEnv returns the option that the environment stands for.
 func machineFromEnv(s *seed) (Option, error) {
@@ -25,7 +25,7 @@ func machineFromEnv(s *seed) (Option, error) {
 	text := strings.ToLower(strings.TrimSpace(value))
 	switch {
 	case text == "" && !s.reseeded:
-		return WithMachineID(hostMachine()), nil
+		return withHostMachine, nil
 	case text == "" || text == "random":
 		return WithRandomIdentity(), nil
 	}
@@ -40,6 +40,12 @@ func machineFromEnv(s *seed) (Option, error) {
 			machineEnv, invalid.Quote(value))
 	}
 	return WithMachineID(uint32(n)), nil
+}
+
+// withHostMachine is the option that stands for no choice at all.
+func withHostMachine(c *config) error {
+	c.machine, c.unchosen = hostMachine(), true
+	return nil
 }
 
 // A host holds what tells one machine from another. MAC addresses are not enough,

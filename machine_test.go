@@ -43,6 +43,16 @@ func TestDefaultSurvivesABadEnvironment(t *testing.T) {
 	require.Contains(t, string(out), machineEnv)
 }
 
+func TestNoTwoPIDsOnAHostShareAnIdentity(t *testing.T) {
+	seen := map[identity]bool{}
+	for pid := 4242; pid < 1<<22; pid += 1 << 16 { // up to the most that Linux allows
+		machine := withHighPID(0xFEDCBA, pid)
+		require.LessOrEqual(t, machine, uint32(maxMachine))
+		seen[newIdentity(machine, processFromPID(pid, currentSeed()))] = true
+	}
+	require.Len(t, seen, 64)
+}
+
 func TestHostsWithoutAMACAreRandom(t *testing.T) {
 	for _, interfaces := range [][]net.Interface{
 		nil,

@@ -74,7 +74,7 @@ func New() ID { return Default().New() }
 // Fill fills dst with new IDs from the default generator.
 func Fill(dst []ID) { Default().Fill(dst) }
 
-// A seed is all that a process draws at random once, and again at each Reseed.
+// A seed is all that a process draws at random once, and again at each Reseed or leap.
 type seed struct {
 	machine  uint32
 	process  uint16
@@ -102,8 +102,10 @@ func currentSeed() *seed {
 	return processSeed.Load()
 }
 
-// Reseed makes this process stop sharing IDs with any copy of itself. Call it from
-// the after-restore hook of a platform that resumes one snapshot several times.
+// Reseed makes this process stop sharing IDs with any copy of itself. That happens by
+// itself when the wall clock leaps ahead, unless the machine ID is configured. For other
+// cases, call it from the after-restore hook of a platform that resumes one snapshot
+// several times.
 // It also cures the default generator and [NewPrecise] after the clock has jumped
 // ahead and been corrected.
 //
@@ -114,7 +116,7 @@ func currentSeed() *seed {
 // option do the same. IDs from before and after are like those of two processes:
 // unique by odds, and in no order.
 //
-// Generators that the program has already made are left as they are, so make them,
+// It does not renew the generators that the program has already made, so make them,
 // and any lease or segment, after the restore. Reseed is safe for concurrent use.
 func Reseed() {
 	builtIn.mu.Lock()
@@ -122,6 +124,7 @@ func Reseed() {
 	s := newSeed()
 	s.reseeded = true
 	processSeed.Store(s)
+	systemRegistry.leaps.drawAgain()
 	if builtIn.g != nil {
 		fresh, _ := newBuiltIn() // a bad variable was reported on first use
 		builtIn.g.switchTo(fresh.seq.Load())
@@ -137,12 +140,13 @@ func NewAt(t time.Time) (ID, error) {
 	if err := checkTime(t); err != nil {
 		return ID{}, err
 	}
-	return makeID(t.Unix(), currentSeed().backfill.Add(1)), nil
+	return makeID(t.Unix(), seedAt(clock.Unix()).backfill.Add(1)), nil
 }
 
 // Derive returns the ID made of t's second and the first eight bytes of the SHA-256
 // of key. An import that is run again thus makes the same IDs, in any language. The
-// key should name the record's source and tenant, as in "crm/acme/order/1042".
+// key should name the record's source and tenant, with each part quoted so that two
+// lists of parts never give one key: fmt.Sprintf("%q %q %q", "crm", tenant, number).
 //
 // Whoever guesses the key and the second knows the ID, and its machine, process and
 // counter mean nothing. An empty key is an error, and a time that does not fit is
@@ -171,7 +175,10 @@ type preciseSequence struct {
 // hosts sort by millisecond. Within a process each is greater than the last:
 // when the clock goes back, by however much, they keep the latest time used
 // until it catches up, or until [Reseed].
-func NewPrecise() ID { return currentSeed().precise.next(clock.Now()) }
+func NewPrecise() ID {
+	now := clock.Now()
+	return seedAt(now.Unix()).precise.next(now)
+}
 
 func (p *preciseSequence) next(now time.Time) ID {
 	p.mu.Lock()

@@ -3,9 +3,11 @@ package objectid
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"time"
 
+	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/option"
 )
 
@@ -15,6 +17,7 @@ type Option func(*config) error
 type config struct {
 	machineBy string // the name of the option that chose the machine field
 	machine   uint32
+	unchosen  bool // the machine field is the host's or random
 	random    bool // the process field is random, unless process is set
 	lease     Lease
 	process   *uint16
@@ -33,8 +36,8 @@ type config struct {
 // It, [WithRandomIdentity] and [WithLease] exclude one another. With none of
 // them, the field comes from the environment variable OBJECTID_MACHINE_ID
 // (decimal, 0x hex, or "random" for WithRandomIdentity); else from a hash of the
-// MAC addresses, host name, boot ID and PID namespace; and with no MAC address
-// it is random.
+// MAC addresses, host name, boot ID, PID namespace and the PID's high bits; and
+// with no MAC address it is random.
 func WithMachineID(id uint32) Option {
 	return func(c *config) error {
 		if id > maxMachine {
@@ -58,7 +61,7 @@ func WithProcessID(id uint16) Option {
 // process or [Reseed], as today's MongoDB drivers do. [WithProcessID] still sets the latter.
 func WithRandomIdentity() Option {
 	return func(c *config) error {
-		c.machine, c.random = c.seed.machine, true
+		c.machine, c.unchosen, c.random = c.seed.machine, true, true
 		return c.chooseMachine("WithRandomIdentity")
 	}
 }
@@ -118,7 +121,13 @@ func WithClock(now func() time.Time) Option {
 		if now == nil {
 			return errors.New("objectid: WithClock: the clock is nil")
 		}
-		c.now, c.registry = now, newRegistry(maxCounter+1)
+		r := newRegistry(maxCounter + 1)
+		c.registry = r
+		c.now = func() time.Time {
+			t := now()
+			r.leaps.observe(t)
+			return t
+		}
 		return nil
 	}
 }
@@ -148,7 +157,7 @@ func (c *config) chooseMachine(name string) error {
 
 // newConfig applies opts, then the environment, then the defaults.
 func newConfig(opts []Option) (*config, error) {
-	c := &config{maxDrift: 5 * time.Second, shards: 1, registry: systemRegistry, seed: currentSeed()}
+	c := &config{maxDrift: 5 * time.Second, shards: 1, registry: systemRegistry, seed: seedAt(clock.Unix())}
 	if err := option.Apply("objectid", c, opts); err != nil {
 		return nil, err
 	}
@@ -177,5 +186,12 @@ func (c *config) sourceKey() sourceKey {
 	} else if c.random {
 		process = c.seed.process
 	}
-	return sourceKey{newIdentity(c.machine, process), c.lease}
+	key := sourceKey{identity: newIdentity(c.machine, process), lease: c.lease}
+	if c.unchosen {
+		key.redrawn = newIdentity(maxMachine, 0)
+	}
+	if c.process == nil && c.lease == nil && (c.unchosen || process != uint16(os.Getpid())) {
+		key.redrawn |= newIdentity(0, math.MaxUint16)
+	}
+	return key
 }

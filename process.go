@@ -12,3 +12,7 @@ func processFromPID(pid int, s *seed) uint16 {
 	}
 	return uint16(pid)
 }
+
+// withHighPID mixes into a host's machine field the bits of pid that the process field has
+// no room for. So no two PIDs on the host give one identity.
+func withHighPID(machine uint32, pid int) uint32 { return machine ^ uint32(pid>>16) }

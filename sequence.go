@@ -53,6 +53,7 @@ func (s *sequence) takeFast(second int64, n uint64) block {
 
 // takeSlow returns from 1 to n IDs under any identity, given a reading of c.
 func (s *sequence) takeSlow(c *wallClock, second int64, n uint64) block {
+	c.lookForLeap(second)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := startOf(clampSecond(second))
@@ -81,6 +82,7 @@ func (s *sequence) takeOwn(c *wallClock) (b block, wait time.Duration, err error
 			return block{}, 0, err
 		}
 		second := now.Unix()
+		c.lookForLeap(second)
 		s.observe(second)
 		drift := s.drift(now)
 		if drift > s.maxDrift {
@@ -254,6 +256,7 @@ type registry struct {
 	first    *uint32  // where they start, or nil for at random
 	sources  sync.Map // of *source by sourceKey
 	counters sync.Map // of *counter by identity
+	leaps    leapWatch
 }
 
 var systemRegistry = newRegistry(maxCounter + 1)
@@ -265,6 +268,7 @@ func newRegistry(limit uint64) *registry { return &registry{limit: limit} }
 type sourceKey struct {
 	identity identity
 	lease    Lease
+	redrawn  identity // a mask of the fields that the user did not choose, which a leap draws anew
 }
 
 // source returns the one source for key.
@@ -320,7 +324,7 @@ func (src *source) sequence(maxDrift time.Duration) *sequence {
 // not cover that second.
 func (src *source) owns(second int64) (identity, bool) {
 	if src.lease == nil {
-		return src.identity, true
+		return src.registry.leaps.redraw(src.identity, src.redrawn), true
 	}
 	slot, ok := src.lease.Slot(startOf(second))
 	return newIdentity(slot, 0) | src.identity, ok && slot <= maxMachine
