@@ -23,6 +23,7 @@ const (
 //
 //   - spaces, invisible characters, and a trailing comma or semicolon
 //   - quotes: straight, curly, Markdown, escaped as in a log or doubled as in CSV
+//   - a spreadsheet's formula for text, ="…"
 //   - a call whose name holds "ObjectId" in any case, as in new bson.ObjectID("…")
 //   - Extended JSON, {"$oid": "…"}, with any quotes or none
 //   - the prefix 0x, or \x as psql prints it
@@ -116,6 +117,9 @@ func readPasted(s string) (id ID, cause string) {
 	s = strings.TrimRight(strings.TrimLeft(s, " "), " ,;")
 	if len(s) > 1 && (s[0] == 'u' || s[0] == 'b') && s[1] == '\'' {
 		s = s[1:] // Python prints u'…' and b'…'
+	}
+	if strings.HasPrefix(s, `="`) {
+		s = s[1:] // a formula, which keeps a spreadsheet from making a number of it
 	}
 	if m := patterns().goArray.FindStringSubmatch(s); m != nil && countIDs(s) == 0 {
 		return readByteList("an array", m[1]+m[2])

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -52,6 +53,9 @@ set, and otherwise counted.`,
 		if in.unopened > 0 {
 			warn(cmd, "opaque IDs passed over: %d; %v", in.unopened, in.whyUnopened)
 		}
+		if in.numbers > 0 {
+			warn(cmd, "numbers such as 6.61235E+23 passed over: %d; if they were IDs, a spreadsheet lost their digits, so import the column as text", in.numbers)
+		}
 		if in.future > 0 {
 			warn(cmd, "more than a day in the future: %d of these IDs; they are random, or were made by a bad clock", in.future)
 		}
@@ -64,7 +68,8 @@ set, and otherwise counted.`,
 type inspector struct {
 	*inputLoop
 	describer
-	future int // how many of the IDs shown are in farFuture
+	future  int // how many of the IDs shown are in farFuture
+	numbers int // how many numbers a scan met that may have been IDs
 
 	unopened    int // how many opaque IDs a scan could not open
 	whyUnopened error
@@ -126,7 +131,10 @@ func (in *inspector) scanFile(name string) error {
 	}
 	text, err := in.text(r)
 	if err == nil {
-		err = textscan.IDs(text, func(id objectid.ID) error { return in.show(in.counted(in.describeObjectID(id))) }, in.showOpaque)
+		var numbers textscan.Numbers
+		show := func(id objectid.ID) error { return in.show(in.counted(in.describeObjectID(id))) }
+		err = textscan.IDs(io.TeeReader(text, &numbers), show, in.showOpaque)
+		in.numbers += numbers.End()
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", label, err)

@@ -101,6 +101,18 @@ func TestBinaryFilesAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestASpreadsheetsCellsAreReadOrCounted(t *testing.T) {
+	require.Equal(t, result{stdout: sampleLine + sampleLine}, command(`="`+sample+`"`+"\n"+`"=""`+sample+`"""`, "inspect"))
+
+	sheet := "6.61235E+23;6,61235E+23;1.5e+06;2.5E+10;12:00+20;" + sample + ";6.6e+119\n6.612345678901235e+23"
+	for _, r := range []io.Reader{strings.NewReader(sheet), iotest.OneByteReader(strings.NewReader(sheet))} {
+		var stdout, stderr strings.Builder
+		require.Zero(t, run([]string{"inspect", "--scan"}, r, &stdout, &stderr))
+		require.Equal(t, sampleLine, stdout.String())
+		require.Regexp(t, "passed over: 4; .*spreadsheet", stderr.String())
+	}
+}
+
 func TestInspectPointsOutATimeInTheFuture(t *testing.T) {
 	future := objectid.MaxAt(time.Now().AddDate(0, 0, 2)).String()
 	r := command("", "inspect", "--json", future, sample, future)
