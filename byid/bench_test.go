@@ -1,15 +1,20 @@
 package byid_test
 
 import (
+	"context"
+	"maps"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
+	"github.com/objectid/objectid/internal/servertest"
 )
 
 const benchSize = 1_000_000
@@ -102,6 +107,7 @@ func cursorsAt(tb testing.TB, coll *mongo.Collection, q byid.PageQuery, id bson.
 
 // BenchmarkPageBesideOr reads the page of BenchmarkPage beside the usual keyset query, which
 // has no cursor to open or seal, and loses rows where values are missing or of mixed types.
+// The cursor is from a page of one row, so it knows nothing of its tie. That is the worst case.
 func BenchmarkPageBesideOr(b *testing.B) {
 	const depth = 90_000
 	coll, _ := sortedMillion(b)
@@ -129,6 +135,62 @@ func BenchmarkPageBesideOr(b *testing.B) {
 		for b.Loop() {
 			require.Equal(b, want[19], relay(b, coll, q, byid.RelayArgs{After: &next}).Edges[19].Node)
 		}
+	})
+}
+
+// BenchmarkWalkBesideOr reads 50 pages in turn, from the same depth and beside the same kind
+// of query. They are sorted by two fields and _id.
+func BenchmarkWalkBesideOr(b *testing.B) {
+	const depth, pages = 90_000, 50
+	coll, _ := sortedMillion(b)
+	sort := sortBy("-p.x", "-p.y", "-_id")
+	addIndex(b, coll, sort, nil)
+	type start struct {
+		from       bson.Raw // the row before the page
+		next, edge string   // the cursors that lead on from it
+		want       row      // the page's last
+	}
+	q := byid.PageQuery{Sort: sort, Limit: 20, Sealer: sealer(b, "cursor", 1)}
+	opening := q
+	opening.At = documentAt(b, coll, sort, depth-19).Lookup("_id")
+	starts, next := make([]start, pages), paginate(b, coll, opening, "").Next
+	for i := range starts {
+		page, from := paginate(b, coll, q, next), documentAt(b, coll, sort, depth+20*i)
+		edge, _ := cursorsAt(b, coll, q, from.Lookup("_id"))
+		starts[i], next = start{from, next, edge, page.Items[19]}, page.Next
+	}
+	var trips int
+	monitor := &event.CommandMonitor{Started: func(context.Context, *event.CommandStartedEvent) { trips++ }}
+	watched := servertest.Reopen(b, coll, options.Client().SetMonitor(monitor))
+	measure := func(name string, read func(*mongo.Collection, start) row) {
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				require.Equal(b, starts[i%pages].want, read(coll, starts[i%pages]))
+			}
+			trips = 0
+			for _, s := range starts {
+				read(watched, s)
+			}
+			b.ReportMetric(float64(trips)/float64(pages), "trips/page")
+		})
+	}
+	measure("$or", func(coll *mongo.Collection, s start) row {
+		var either []bson.M
+		equal := bson.M{}
+		for _, e := range sort {
+			v, lower := s.from.Lookup(strings.Split(e.Key, ".")...), maps.Clone(equal)
+			lower[e.Key], equal[e.Key] = bson.M{"$lt": v}, v
+			either = append(either, lower)
+		}
+		var rows []row
+		cursor, err := coll.Find(b.Context(), bson.M{"$or": either}, options.Find().SetSort(sort).SetLimit(21))
+		require.NoError(b, err)
+		require.NoError(b, cursor.All(b.Context(), &rows))
+		return rows[19]
+	})
+	measure("Paginate", func(coll *mongo.Collection, s start) row { return paginate(b, coll, q, s.next).Items[19] })
+	measure("Relay", func(coll *mongo.Collection, s start) row {
+		return relay(b, coll, q, byid.RelayArgs{After: &s.edge}).Edges[19].Node
 	})
 }
 

@@ -1,5 +1,5 @@
 // Package byid works through a collection in _id order, which for ObjectIds is the
-// order of creation. It uses version 2 of the MongoDB driver, and only reads.
+// order of creation, to the second. It uses version 2 of the MongoDB driver, and only reads.
 //
 //   - [List] returns one page of a list, forward or back from a cursor.
 //   - [Paginate] does the same in any order, with cursors that give nothing away.
@@ -19,7 +19,6 @@ package byid
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -28,12 +27,6 @@ import (
 	"github.com/objectid/objectid/internal/idindex"
 	"github.com/objectid/objectid/internal/option"
 )
-
-// ErrOtherIDs reports a collection with an _id that is not an ObjectId, such as a
-// hex string. No range holds it, so a job would leave its document out.
-var ErrOtherIDs = idindex.ErrOtherIDs
-
-var errNilCollection = errors.New("byid: the collection is nil")
 
 // An Option configures [Partition] or [Batches].
 type Option func(*config) error

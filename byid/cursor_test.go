@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -19,6 +20,8 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
+	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/servertest"
 	"github.com/objectid/objectid/opaque"
 )
 
@@ -81,21 +84,91 @@ func forge(tb testing.TB, header []byte, a any) []byte {
 	return slices.Concat(header, key)
 }
 
-func TestCursorsAreWrittenInFormatVersion1(t *testing.T) {
-	coll, q := insertRows(t, plainCollection(t), bson.M{"_id": 0, "a": 1}, bson.M{"_id": 1, "a": 1}), byid.PageQuery{Sort: sortBy("a"), Limit: 1, Sealer: byid.Unsealed}
+func TestCursorsAreWrittenInFormatVersion2(t *testing.T) {
+	coll := numbered(t, 6)
+	q := byid.PageQuery{
+		Filter: bson.D{{Key: "n", Value: bson.M{"$in": bson.A{5, 4, 3, 2, 1, int64(0)}}}, {Key: "at", Value: bson.M{"$ne": time.Now()}}},
+		Sort:   sortBy("a"), Limit: 4, Sealer: byid.Unsealed,
+	}
+	numbers := ""
+	for n := range 6 {
+		numbers += "\x12" + string(rune(n)) + "\x00\x00\x00\x00\x00\x00\x00"
+	}
+	outline := "\x03" + "\x03\x04" + numbers + "\x00$in\x00\x00n\x00" + "\x03\x89$ne\x00\x00at\x00" + "\x00"
 	list, err := bson.Marshal(bson.D{
 		{Key: "db", Value: coll.Database().Name()}, {Key: "collection", Value: "c"}, {Key: "sort", Value: sortBy("a", "_id")}, {Key: "collation"},
+		{Key: "filter", Value: []byte(outline)}, {Key: "stages", Value: []byte("\x03\x00")},
 	})
 	require.NoError(t, err)
 	digest, next := sha256.Sum256(list), paginate(t, coll, q, "").Next
 	for text, rest := range map[string]string{
-		next:                                "00" + "11000000" + "100001000000" + "100000000000" + "00",
-		paginate(t, coll, q, next).Previous: "01" + "11000000" + "100001000000" + "100001000000" + "00",
+		next:                                "00" + "11000000" + "100001000000" + "100003000000" + "00" + "010200",
+		paginate(t, coll, q, next).Previous: "01" + "11000000" + "100002000000" + "100004000000" + "00",
 	} {
 		data, err := byid.Unsealed.Open(text)
 		require.NoError(t, err)
-		require.Equal(t, "7061676501"+hex.EncodeToString(digest[:8])+rest, hex.EncodeToString(data))
+		require.Equal(t, "7061676502"+hex.EncodeToString(digest[:8])+rest, hex.EncodeToString(data))
 	}
+}
+
+// Releases dd7eb33 and 1189fa8 both made the first two of these cursors, and the latter made the third.
+func TestReleasedCursorsOpen(t *testing.T) {
+	t.Parallel()
+	coll := servertest.Connect(t, devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)).Database("shop").Collection("orders")
+	insertRows(t, coll, bson.M{"_id": 0, "a": 0}, bson.M{"_id": 1, "a": 0}, bson.M{"_id": 2, "a": 1}, bson.M{"_id": 3, "a": 1})
+	q := byid.PageQuery{Filter: bson.M{"n": bson.M{"$gte": 0}}, Sort: sortBy("a"), Limit: 2, Sealer: sealer(t, "cursor", 1)}
+	require.Equal(t, []row{{2}, {3}}, paginate(t, coll, q, "LkEywbSllXmTtRdJhsBhQbK0gMDVrYyyzvtz1a0eeRmNEc5RmzlAn3krLeDLWH8").Items)
+	require.Equal(t, []row{{0}, {1}}, paginate(t, coll, q, "OF5OwuWqHtC_XXKVUrVSdhcoTkI6nTrEQG-i1wXdrXhgWhnB2eaLAZUi1xqhW60").Items)
+	q.Scope = "acme"
+	require.Equal(t, []row{{2}, {3}}, paginate(t, coll, q, "oQHnVkmcaL8-NQsS0uSqEaqiEbm7SnQCtG55BMCZPW35vtyB7dERm7O7dho6tcM").Items)
+}
+
+func TestACursorIsBoundToItsFilterAndStages(t *testing.T) {
+	coll, now := numbered(t, 4), time.Now()
+	type M = bson.M
+	// Under $nor, each of these filters matches every row.
+	query := func(filter any, stages ...bson.D) byid.PageQuery {
+		return byid.PageQuery{Filter: M{"$nor": bson.A{filter}}, Stages: stages, Limit: 2, Sealer: byid.Unsealed}
+	}
+	opens := func(made, used byid.PageQuery) bool {
+		used.Cursor = paginate(t, coll, made, "").Next
+		pages, err := walk(t, coll, used)
+		if errors.Is(err, byid.ErrBadQuery) {
+			return false
+		}
+		require.NoError(t, err)
+		require.Equal(t, []row{{2}, {3}}, rowsOf(pages))
+		return true
+	}
+	encrypted := func(b byte) bson.Binary { return bson.Binary{Subtype: bson.TypeBinaryEncrypted, Data: []byte{b}} }
+	for _, same := range [][2]any{
+		{sortBy("x", "y"), sortBy("y", "x")},
+		{M{"x": 1}, struct{ X int64 }{1}},
+		{M{"x": M{"$gte": now}}, M{"x": M{"$gte": now.Add(time.Hour)}}},
+		{M{"x": objectid.Before(now)}, M{"x": objectid.Day(now.AddDate(0, 0, 1))}},
+		{M{"x": encrypted(1)}, M{"x": encrypted(2)}},
+		{M{"x": M{"$in": bson.A{1, 2}, "$nin": bson.A{3, 4}, "$all": bson.A{5, 6}}}, M{"x": M{"$in": bson.A{2, 1}, "$nin": bson.A{4, 3}, "$all": bson.A{6, 5}}}},
+		{M{"$or": []M{{"x": 1}, {"y": 1}}, "$and": []M{{"x": 2}, {"y": 2}}}, M{"$or": []M{{"y": 1}, {"x": 1}}, "$and": []M{{"y": 2}, {"x": 2}}}},
+	} {
+		require.True(t, opens(query(same[0]), query(same[1])), "%v", same)
+		require.True(t, opens(query(M{"x": 1}, stage("$match", query(same[0]).Filter)), query(M{"x": 1}, stage("$match", query(same[1]).Filter))), "%v", same)
+	}
+	for _, other := range [][2]any{
+		{M{"x": "open"}, M{"x": "closed"}},
+		{M{"x": 1}, M{"y": 1}},
+		{M{"x": objectid.New()}, M{"x": objectid.New()}},
+		{M{"x": M{"$in": bson.A{objectid.New()}}}, M{"x": M{"$in": bson.A{objectid.New()}}}},
+		{M{"x": M{"$gte": now}}, M{"x": M{"$lt": now}}},
+		{M{"x": M{"$gte": 1}}, M{"x": M{"$gte": 2}}},
+		{M{"x": bson.A{1, 2}}, M{"x": bson.A{2, 1}}},
+	} {
+		made, used := query(other[0]), query(other[1])
+		require.False(t, opens(made, used), "%v", other)
+		require.False(t, opens(query(M{"x": 1}, stage("$match", made.Filter)), query(M{"x": 1}, stage("$match", used.Filter))), "%v", other)
+		made.Scope, used.Scope = "s", "s"
+		require.True(t, opens(made, used), "only the scope counts")
+	}
+	require.False(t, opens(query(M{"x": 1}, stage("$sort", sortBy("x", "y"))), query(M{"x": 1}, stage("$sort", sortBy("y", "x")))))
 }
 
 func TestAForgedCursorIsRefusedOrOnlyComparedWith(t *testing.T) {
@@ -125,6 +198,17 @@ func TestAForgedCursorIsRefusedOrOnlyComparedWith(t *testing.T) {
 	}
 	for _, a := range []any{bson.A{1}, deep} {
 		_, err = from(forge(t, header, a))
+		require.ErrorIs(t, err, byid.ErrBadQuery)
+	}
+
+	// A tie is only a hint.
+	for _, tie := range []string{"\x01\x01\x00", "\x01\x02\x00", "\x01\xff\xff"} {
+		rows, err := from(append(slices.Clone(genuine), tie...))
+		require.NoError(t, err)
+		require.Equal(t, []row{{2}, {3}}, rows)
+	}
+	for _, tie := range []string{"\x00\x01\x00", "\x02\x01\x00", "\x01\x00\x00", "\x01\x01"} {
+		_, err = from(append(slices.Clone(genuine), tie...))
 		require.ErrorIs(t, err, byid.ErrBadQuery)
 	}
 

@@ -2,42 +2,22 @@ package byid
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/idindex"
 )
 
-const maxLimit = 10_000
-
-// ErrBadQuery is matched by the errors of [List], [Paginate] and [Relay] for what a
-// client got wrong, such as a limit or a cursor. Their text is fit to show to that client.
-var ErrBadQuery = errors.New("byid: bad query")
-
-type badQueryError struct{ error }
-
-func (e badQueryError) Unwrap() []error { return []error{ErrBadQuery, e.error} }
-
-func badQueryf(format string, args ...any) error { return badQueryError{fmt.Errorf(format, args...)} }
-
-func checkLimit(field string, limit int) error {
-	if limit < 1 || limit > maxLimit {
-		return badQueryf("byid: %s is %d, want 1 to %d", field, limit, maxLimit)
-	}
-	return nil
-}
-
 // A Query chooses one page of a list.
 type Query struct {
 	// Filter is a filter for Find, which items must match as well as the range.
-	// Nil, or a nil map or slice, is no filter. For a filter on a field to be
-	// fast, the index to have is {field: 1, _id: 1}.
+	// Nil is no filter, but a nil map or slice is an error, since it is likely a failed
+	// lookup. So are $near and $nearSphere, whose order would be lost. For a filter on
+	// a field to be fast, the index to have is {field: 1, _id: 1}.
 	Filter any
 
 	// After asks for the items that follow the one with this ID, in the list's
@@ -50,6 +30,10 @@ type Query struct {
 
 	// NewestFirst makes the list's order that of falling _id.
 	NewestFirst bool
+
+	// SkipOtherIDs leaves out of a list over objectid.All the documents whose _id is
+	// not an ObjectId. Without it, a page that reaches one is [ErrOtherIDs].
+	SkipOtherIDs bool
 }
 
 // List returns one page of the documents of coll whose _id is in r, decoded as T.
@@ -60,14 +44,14 @@ type Query struct {
 // For the next page, set After to the last item's ID; for the previous page, set
 // Before to the first item's. A deep page costs no more than the first.
 //
-// A document whose _id is not an ObjectId is in no range, and is left out with no
-// error; [Paginate] takes every type. The cursor is an _id, so documents that share
-// one may be skipped. That can happen across shards, in a view and in a time series.
+// A document whose _id is not an ObjectId is in no range; [Paginate] takes every type.
+// The cursor is an _id, so documents that share one may be skipped. That can
+// happen across shards, in a view and in a time series.
 func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, q Query) (items []T, more bool, err error) {
 	if coll == nil {
 		return []T{}, false, errNilCollection
 	}
-	filter, order, err := q.plan(r)
+	filter, order, err := q.plan(coll, r)
 	if err != nil {
 		return []T{}, false, err
 	}
@@ -76,7 +60,11 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 	cursor, err := coll.Find(ctx, filter, first(q.Limit+1).SetSort(order.Sort()))
 	if err == nil {
 		err = each(ctx, cursor, func(cursor *mongo.Cursor) error {
-			if more = len(items) == q.Limit; more {
+			if id := cursor.Current.Lookup("_id"); id.Type != bson.TypeObjectID {
+				return fmt.Errorf("%w: its type is %v; use Paginate, which takes every type, or set Query.SkipOtherIDs", ErrOtherIDs, id.Type)
+			}
+			if len(items) == q.Limit {
+				more = true
 				return nil
 			}
 			return appendDecoded(&items, cursor)
@@ -91,30 +79,8 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 	return items, more, nil
 }
 
-// first returns the options to find n documents, in one round trip if they fit. A batch
-// with no room to spare could leave the server's cursor open, and cost another.
-func first(n int) *options.FindOptionsBuilder {
-	return options.Find().SetLimit(int64(n)).SetBatchSize(int32(n + 1))
-}
-
-// each calls f for each of cursor's documents until f fails, and closes cursor.
-func each(ctx context.Context, cursor *mongo.Cursor, f func(*mongo.Cursor) error) (err error) {
-	for err == nil && cursor.Next(ctx) {
-		err = f(cursor)
-	}
-	return errors.Join(err, cursor.Err(), cursor.Close(ctx))
-}
-
-// appendDecoded adds the cursor's document to items.
-func appendDecoded[T any](items *[]T, cursor *mongo.Cursor) error {
-	var item T
-	err := cursor.Decode(&item)
-	*items = append(slices.Grow(*items, 1+cursor.RemainingBatchLength()), item)
-	return err
-}
-
 // plan returns the filter and the order that read q's page outward from its cursor.
-func (q Query) plan(r objectid.Range) (bson.D, idindex.Order, error) {
+func (q Query) plan(coll *mongo.Collection, r objectid.Range) (bson.D, idindex.Order, error) {
 	if err := checkLimit("Query.Limit", q.Limit); err != nil {
 		return nil, 0, err
 	}
@@ -125,15 +91,41 @@ func (q Query) plan(r objectid.Range) (bson.D, idindex.Order, error) {
 		}
 		cursor, rising = q.Before, !rising
 	}
-	order := idindex.Descending
+	order, rest := idindex.Descending, r
 	if rising {
-		r, order = r.Above(cursor), idindex.Ascending
+		order, rest = idindex.Ascending, r.Above(cursor)
 	} else if !cursor.IsZero() {
-		r = r.Below(cursor)
+		rest = r.Below(cursor)
 	}
-	filter, err := idindex.CheckFilter(q.Filter)
+	filter, err := encodeFilter(coll, "Query.Filter", q.Filter)
 	if err != nil {
-		return nil, 0, fmt.Errorf("byid: Query.Filter %w", err)
+		return nil, 0, err
 	}
-	return idindex.Index{Filter: filter}.In(r), order, nil
+	if r == objectid.All() && !q.SkipOtherIDs {
+		return and(anyIDBeyond(cursor, rising), filter), order, nil
+	}
+	return and(bson.D{{Key: "_id", Value: rest}}, filter), order, nil
+}
+
+// anyIDBeyond returns the filter for the _ids of every type that follow cursor, less the zero ID.
+// A plain comparison would match only ObjectIds.
+func anyIDBeyond(cursor objectid.ID, rising bool) bson.D {
+	zero := bson.M{"$lt": objectid.All().Min()}
+	if cursor.IsZero() {
+		return bson.D{{Key: "_id", Value: bson.M{"$not": zero}}}
+	}
+	passed, beyond := "$lte", "$gt"
+	if !rising {
+		passed, beyond = "$gte", "$lt"
+	}
+	// Each of these two would do, but MongoDB 4.4 bounds an index only by the first, and
+	// a clustered collection is bounded only by the second.
+	conditions := bson.A{
+		bson.M{"_id": bson.M{"$not": bson.M{passed: cursor}}},
+		bson.M{"$expr": bson.M{beyond: bson.A{"$_id", cursor}}},
+	}
+	if !rising {
+		conditions = append(conditions, bson.M{"_id": bson.M{"$not": zero}})
+	}
+	return bson.D{{Key: "$and", Value: conditions}}
 }

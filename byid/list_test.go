@@ -3,6 +3,7 @@ package byid_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -66,13 +67,69 @@ func TestListTakesEveryFormOfFilter(t *testing.T) {
 	raw, err := bson.Marshal(bson.M{"shop": 0})
 	require.NoError(t, err)
 	for want, filters := range map[int][]any{
-		6: {nil, bson.M(nil), bson.D(nil), bson.Raw(nil), bson.M{}, bson.D{}},
+		6: {nil, bson.M{}, bson.D{}},
 		2: {bson.D{{Key: "shop", Value: 0}}, raw, bson.Raw(raw), struct{ Shop int }{}, &bson.M{"shop": 0}},
 		1: {bson.M{"_id": bson.M{"$in": ids[:4]}}, bson.M{"$and": bson.A{bson.M{"_id": ids[5]}}}},
 	} {
 		for _, filter := range filters {
 			got, _ := page(t, coll, r, byid.Query{Filter: filter, Limit: 10})
 			require.Len(t, got, want, "%#v", filter)
+		}
+	}
+}
+
+func TestAFilterThatWouldMisleadIsRefused(t *testing.T) {
+	coll, near := plainCollection(t), bson.M{"place": bson.M{"$near": bson.A{0, 0}}}
+	for cause, filters := range map[string][]any{
+		"would match every document": {bson.M(nil), bson.D(nil), bson.Raw(nil), []byte(nil), map[string]string(nil)},
+		"put $geoNear":               {near, bson.M{"$and": bson.A{near}}, bson.M{"place": bson.M{"$nearSphere": bson.A{0, 0}}}},
+	} {
+		for _, filter := range filters {
+			q := byid.PageQuery{Filter: filter, Limit: 1, Sealer: byid.Unsealed}
+			_, _, listErr := byid.List[order](t.Context(), coll, objectid.All(), byid.Query{Filter: filter, Limit: 1})
+			_, pageErr := byid.Paginate[order](t.Context(), coll, q)
+			_, relayErr := byid.Relay[order](t.Context(), coll, q, byid.RelayArgs{})
+			for _, err := range []error{listErr, pageErr, relayErr} {
+				require.ErrorContains(t, err, cause)
+				require.NotErrorIs(t, err, byid.ErrBadQuery)
+			}
+		}
+	}
+}
+
+func TestAListOverAllLeavesOutNoOtherIDInSilence(t *testing.T) {
+	ids := history(t, 9)
+	for _, newCollection := range layouts {
+		coll := fill(t, newCollection(t), append(ids[:9:9], objectid.ID{}))
+		walk := func(r objectid.Range, q byid.Query) (met int, err error) {
+			for q.Limit = 2; ; {
+				items, more, err := byid.List[order](t.Context(), coll, r, q)
+				if met += len(items); !more {
+					return met, err
+				}
+				q.After = items[len(items)-1].ID
+			}
+		}
+		for _, other := range []any{ids[0].Hex(), 7, nil, time.Now()} {
+			_, err := coll.InsertOne(t.Context(), bson.M{"_id": other, "shop": -1})
+			require.NoError(t, err)
+			for _, newestFirst := range []bool{false, true} {
+				_, err := walk(objectid.All(), byid.Query{NewestFirst: newestFirst})
+				require.ErrorIs(t, err, byid.ErrOtherIDs, "%v", other)
+				require.ErrorContains(t, err, "SkipOtherIDs")
+				for q, r := range map[*byid.Query]objectid.Range{
+					{SkipOtherIDs: true}:                        objectid.All(),
+					{Filter: bson.M{"shop": bson.M{"$gte": 0}}}: objectid.All(),
+					{}: objectid.Before(time.Now()),
+				} {
+					q.NewestFirst = newestFirst
+					met, err := walk(r, *q)
+					require.NoError(t, err)
+					require.Equal(t, len(ids), met)
+				}
+			}
+			_, err = coll.DeleteOne(t.Context(), bson.M{"shop": -1, "_id": other})
+			require.NoError(t, err)
 		}
 	}
 }
@@ -97,4 +154,15 @@ func TestADeepPageReadsOnlyItsOwnKeys(t *testing.T) {
 	_, err := coll.Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: bson.D{{Key: "shop", Value: 1}, {Key: "_id", Value: 1}}})
 	require.NoError(t, err)
 	requireDeepPagesAreCheap(t, coll, ids[1800], bson.M{"shop": 1})
+}
+
+func TestADeepPageOfAClusteredCollectionReadsOnlyItsOwnDocuments(t *testing.T) {
+	ids := history(t, 2000)
+	coll := fill(t, clusteredCollection(t), ids)
+	for _, query := range servertest.Profile(t, coll, func() {
+		page(t, coll, objectid.All(), byid.Query{After: ids[1000], Limit: 20})
+		page(t, coll, objectid.All(), byid.Query{Before: ids[1000], Limit: 20})
+	}) {
+		require.LessOrEqual(t, query.Docs, 22)
+	}
 }

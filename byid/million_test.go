@@ -76,6 +76,10 @@ func TestSlowAnyPageOfAMillionReadsFewKeys(t *testing.T) {
 			at, last, join := q, q, q
 			at.At, last.Last = rows[depth].ID, true
 			join.Join = mongo.Pipeline{stage("$lookup", bson.M{"from": "users", "localField": "p.y", "foreignField": "_id", "as": "user"})}
+			if left > 20 {
+				measure("Next", left-19, page(q, paginate(t, coll, at, "").Next)) // which knows its tie
+			}
+			measure("After", left, edges(byid.RelayArgs{After: &next}))
 			measure("At", left+1, page(at, ""))
 			measure("Last", 20, page(last, ""))
 			measure("Join", left, page(join, next))

@@ -35,6 +35,9 @@ type sortField struct {
 // that is missing.
 type sortKey []bson.RawValue
 
+// same reports whether two keys have the same bytes. The server may find others equal too.
+func (k sortKey) same(other sortKey) bool { return slices.EqualFunc(k, other, bson.RawValue.Equal) }
+
 // newSortOrder checks a user's sort, and adds _id unless it is there. Its error has no
 // subject, as in "has 9 fields", so the caller puts the sort's name first.
 func newSortOrder(sort bson.D) (order sortOrder, err error) {
@@ -43,6 +46,9 @@ func newSortOrder(sort bson.D) (order sortOrder, err error) {
 	}
 	falling := false
 	for _, e := range sort {
+		if strings.HasPrefix(e.Key, "-") {
+			return nil, fmt.Errorf("has %q; for a falling order, give the field's name and -1", e.Key)
+		}
 		if isBadPath(e.Key) || slices.Contains(order.paths(), e.Key) {
 			return nil, fmt.Errorf("has %q, which is not a field's path or comes twice", e.Key)
 		}
@@ -101,11 +107,13 @@ func (o sortOrder) keyOf(doc bson.Raw) (sortKey, error) {
 		v := bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: doc}
 		for name := range strings.SplitSeq(f.path, ".") {
 			inner, _ := v.DocumentOK()
-			if v = inner.Lookup(name); v.Type == bson.TypeArray {
+			v = inner.Lookup(name)
+			if v.Type == bson.TypeArray {
 				return nil, fmt.Errorf("an item has an array on the path of the sort field %q, so it has no one place in the list", f.path)
 			}
 		}
-		if key[i] = (bson.RawValue{Type: v.Type, Value: slices.Clone(v.Value)}); v.IsZero() {
+		key[i] = bson.RawValue{Type: v.Type, Value: slices.Clone(v.Value)}
+		if v.IsZero() {
 			key[i].Type = bson.TypeNull
 		}
 	}
@@ -126,7 +134,7 @@ func (o sortOrder) beforeRepeat(keys []sortKey) int {
 	met := make(map[string]sortKey, len(keys))
 	for i, key := range keys {
 		name := bytesOf(o.id(key))
-		if earlier, ok := met[name]; ok && !slices.EqualFunc(earlier, key, bson.RawValue.Equal) {
+		if earlier, ok := met[name]; ok && !earlier.same(key) {
 			return i
 		}
 		met[name] = key
@@ -172,6 +180,15 @@ func (o sortOrder) between(key sortKey, inclusive bool, end sortKey) iter.Seq[[]
 			}
 		}
 	}
+}
+
+// notFrom returns the conditions for an item to precede end, in a form that no index serves.
+func (o sortOrder) notFrom(end sortKey) []bson.M {
+	var later []bson.M
+	for conditions := range o.after(end, true) {
+		later = append(later, bson.M{"$and": conditions})
+	}
+	return []bson.M{{"$nor": later}}
 }
 
 // equal returns the conditions for o's first fields to have the values of key.
@@ -233,18 +250,47 @@ func classOf(v bson.RawValue) int {
 	return slices.IndexFunc(classes, func(c valueClass) bool { return slices.Contains(c.types, v.Type) })
 }
 
+// classesBefore returns the classes that precede v's in f's order.
+func (f sortField) classesBefore(v bson.RawValue) []valueClass {
+	if f.falling {
+		return classes[classOf(v)+1:]
+	}
+	return classes[:classOf(v)]
+}
+
+// from returns conditions that all of f's values from v on meet, and few that precede v. Each
+// condition costs the server time to plan, so those for types that seldom mix are left out.
+func (f sortField) from(v bson.RawValue) (conditions []bson.M) {
+	ordered := !classes[classOf(v)].single && v.Type != bson.TypeRegex && v.Type != bson.TypeDBPointer && v.Type != bson.TypeSymbol
+	for _, c := range f.classesBefore(v) {
+		if !ordered || slices.ContainsFunc(c.types, oftenMixes) {
+			conditions = append(conditions, f.isNot(c.test))
+		}
+	}
+	switch {
+	case !ordered:
+		return conditions
+	case f.falling:
+		return append(conditions, f.isNot(bson.M{"$gt": v}))
+	}
+	return append(conditions, f.isNot(bson.M{"$lt": v}))
+}
+
+func oftenMixes(t bson.Type) bool {
+	return t == bson.TypeNull || t == bson.TypeDouble || t == bson.TypeString
+}
+
 // beyond returns the conditions of the queries for f's values that follow v.
 func (f sortField) beyond(v bson.RawValue) (cases [][]bson.M) {
-	class := classOf(v)
-	passed, upTo := classes[:class], "$lte"
-	if f.falling {
-		passed, upTo = classes[class+1:], "$gte"
-	}
 	var conditions []bson.M
-	for _, c := range passed {
+	for _, c := range f.classesBefore(v) {
 		conditions = append(conditions, f.isNot(c.test))
 	}
-	switch own := classes[class]; {
+	upTo := "$lte"
+	if f.falling {
+		upTo = "$gte"
+	}
+	switch own := classes[classOf(v)]; {
 	case v.Type == bson.TypeNull && f.falling:
 		// Before MongoDB 8.0, leaving out null also leaves out undefined, which comes next.
 		undefined := ofType(bson.TypeUndefined)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,14 +12,13 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
-
-	"github.com/objectid/objectid/internal/idindex"
 )
 
 // A pager is a PageQuery that has been checked. It makes the queries on its list.
 type pager struct {
 	PageQuery
 	coll       *mongo.Collection
+	filter     bson.Raw // nil for none
 	order      sortOrder
 	projection bson.M // nil for all fields
 	digest     []byte // ties a cursor to this list and order
@@ -32,14 +32,19 @@ func newPager(coll *mongo.Collection, q PageQuery) (p *pager, err error) {
 	if q.Sealer == nil {
 		return nil, errors.New("byid: PageQuery.Sealer is nil, want an *opaque.Codec or byid.Unsealed")
 	}
-	if p.Filter, err = idindex.CheckFilter(q.Filter); err != nil {
-		return nil, fmt.Errorf("byid: PageQuery.Filter %w", err)
+	if p.filter, err = encodeFilter(coll, "PageQuery.Filter", q.Filter); err != nil {
+		return nil, err
 	}
 	if p.order, err = newSortOrder(q.Sort); err != nil {
 		return nil, fmt.Errorf("byid: PageQuery.Sort %w", err)
 	}
-	if i := slices.IndexFunc(q.Fields, isBadPath); i >= 0 {
-		return nil, fmt.Errorf("byid: PageQuery.Fields has %q, which is not a field's path", q.Fields[i])
+	for _, path := range q.Fields {
+		if strings.HasPrefix(path, "-") {
+			return nil, fmt.Errorf("byid: PageQuery.Fields has %q, but can only include fields; to leave one out, put $unset in Join", path)
+		}
+		if isBadPath(path) {
+			return nil, fmt.Errorf("byid: PageQuery.Fields has %q, which is not a field's path", path)
+		}
 	}
 	for _, e := range slices.Concat(slices.Concat(q.Stages, q.Join)...) {
 		if e.Key == "$out" || e.Key == "$merge" {
@@ -52,7 +57,7 @@ func newPager(coll *mongo.Collection, q PageQuery) (p *pager, err error) {
 	if q.Fields != nil {
 		p.projection = projection(append(p.order.paths(), q.Fields...))
 	}
-	if p.digest, err = p.newDigest(); err != nil {
+	if p.digest, err = p.digestFor(pageVersion); err != nil {
 		return nil, err
 	}
 	return p, checkLimit("PageQuery.Limit", q.Limit)
@@ -69,11 +74,12 @@ func projection(paths []string) bson.M {
 	return include
 }
 
-// A query asks for some of a list's items.
-type query struct {
+// A request asks for some of a list's items.
+type request struct {
 	match bson.D
 	order sortOrder // nil to look items up by _id
-	limit int       // with join, only the size of a batch
+	skip  int
+	limit int // with join, only the size of a batch
 	join  mongo.Pipeline
 }
 
@@ -85,7 +91,7 @@ func allOf(conditions ...bson.M) (bson.D, error) {
 }
 
 // find calls f for each of q's results, until f fails.
-func (p *pager) find(ctx context.Context, q query, f func(*mongo.Cursor) error) (err error) {
+func (p *pager) find(ctx context.Context, q request, f func(*mongo.Cursor) error) (err error) {
 	hint := p.Hint
 	if q.order == nil && len(p.Stages) == 0 {
 		hint = nil // which would keep the server from the _id index
@@ -93,16 +99,22 @@ func (p *pager) find(ctx context.Context, q query, f func(*mongo.Cursor) error) 
 	var cursor *mongo.Cursor
 	if len(p.Stages) > 0 || len(q.join) > 0 {
 		opts := options.Aggregate().SetCollation(p.Collation).SetHint(hint).SetBatchSize(int32(q.limit + 1))
+		if len(p.Stages) > 0 {
+			opts.SetAllowDiskUse(true) // the default only from MongoDB 6.0
+		}
 		cursor, err = p.coll.Aggregate(ctx, p.pipeline(q), opts)
 	} else {
 		opts := first(q.limit).SetCollation(p.Collation).SetHint(hint)
 		if q.order != nil {
 			opts.SetSort(q.order.document())
 		}
+		if q.skip > 0 {
+			opts.SetSkip(int64(q.skip))
+		}
 		if p.projection != nil {
 			opts.SetProjection(p.projection)
 		}
-		cursor, err = p.coll.Find(ctx, idindex.And(q.match, p.Filter), opts)
+		cursor, err = p.coll.Find(ctx, and(q.match, p.filter), opts)
 	}
 	if err != nil {
 		return err
@@ -110,14 +122,26 @@ func (p *pager) find(ctx context.Context, q query, f func(*mongo.Cursor) error) 
 	return each(ctx, cursor, f)
 }
 
-func (p *pager) pipeline(q query) (stages mongo.Pipeline) {
-	if p.Filter != nil {
-		stages = append(stages, bson.D{{Key: "$match", Value: p.Filter}})
+// filterIsFirst reports whether the filter has to come before any match on _id.
+func (p *pager) filterIsFirst() bool { return len(p.Stages) > 0 || hasKey(p.filter, "$text") }
+
+func (p *pager) pipeline(q request) (stages mongo.Pipeline) {
+	match, filter := bson.D{{Key: "$match", Value: q.match}}, bson.D{{Key: "$match", Value: p.filter}}
+	switch {
+	case p.filter == nil:
+		stages = append(slices.Clone(p.Stages), match)
+	case p.filterIsFirst():
+		stages = slices.Concat(mongo.Pipeline{filter}, p.Stages, mongo.Pipeline{match})
+	default:
+		// The server moves no match past a limit, so it goes by _id. In an index of the
+		// filter's, an update could move an item to where the query has already been.
+		stages = mongo.Pipeline{match, {{Key: "$limit", Value: math.MaxInt32}}, filter}
 	}
-	stages = append(stages, p.Stages...)
-	stages = append(stages, bson.D{{Key: "$match", Value: q.match}})
 	if q.order != nil {
 		stages = append(stages, bson.D{{Key: "$sort", Value: q.order.document()}})
+	}
+	if q.skip > 0 {
+		stages = append(stages, bson.D{{Key: "$skip", Value: q.skip}})
 	}
 	if len(q.join) == 0 {
 		stages = append(stages, bson.D{{Key: "$limit", Value: q.limit}})
@@ -126,34 +150,4 @@ func (p *pager) pipeline(q query) (stages mongo.Pipeline) {
 		stages = append(stages, bson.D{{Key: "$project", Value: p.projection}})
 	}
 	return append(stages, q.join...)
-}
-
-// scan calls f for the first n items that lie beyond from, and short of end if there is one.
-func (p *pager) scan(ctx context.Context, from cursor, end sortKey, n int, f func(*mongo.Cursor) error) (err error) {
-	q := query{order: p.order, limit: n}
-	if from.backward {
-		q.order = q.order.reversed()
-	}
-	for conditions := range q.order.between(from.key, from.inclusive, end) {
-		if q.match, err = allOf(conditions...); err != nil {
-			return err
-		}
-		err = p.find(ctx, q, func(c *mongo.Cursor) error {
-			q.limit--
-			return f(c)
-		})
-		if err != nil || q.limit == 0 {
-			break
-		}
-	}
-	return err
-}
-
-// exists reports whether any item lies beyond from.
-func (p *pager) exists(ctx context.Context, from cursor) (found bool, err error) {
-	err = p.scan(ctx, from, nil, 1, func(*mongo.Cursor) error {
-		found = true
-		return nil
-	})
-	return found, err
 }

@@ -2,7 +2,12 @@ package byid_test
 
 import (
 	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
@@ -115,23 +121,161 @@ func TestJoinLeavesOutAnItemThatIsHiddenMeanwhile(t *testing.T) {
 		}
 	}}
 	q := byid.PageQuery{Filter: bson.M{"hidden": nil}, Limit: 2, Sealer: byid.Unsealed, Join: mongo.Pipeline{stage("$unset", "a")}}
-	require.Equal(t, []row{{0}}, paginate(t, servertest.Reopen(t, coll, options.Client().SetMonitor(monitor)), q, "").Items)
+	for _, q.Collation = range []*options.Collation{nil, {Locale: "en"}} {
+		_, err := coll.UpdateByID(t.Context(), 1, bson.M{"$unset": bson.M{"hidden": ""}})
+		require.NoError(t, err)
+		require.Equal(t, []row{{0}}, paginate(t, servertest.Reopen(t, coll, options.Client().SetMonitor(monitor)), q, "").Items)
+	}
+}
+
+// counted returns coll on a client that notes its commands, and a function that returns and forgets them.
+func counted(tb testing.TB, coll *mongo.Collection) (*mongo.Collection, func() []bson.Raw) {
+	var commands []bson.Raw
+	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { commands = append(commands, e.Command) }}
+	return servertest.Reopen(tb, coll, options.Client().SetMonitor(monitor)), func() (since []bson.Raw) {
+		since, commands = commands, nil
+		return since
+	}
 }
 
 func TestHowManyCommandsAPageTakes(t *testing.T) {
-	ids := history(t, 9)
-	var commands []string
-	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { commands = append(commands, e.CommandName) }}
-	coll := servertest.Reopen(t, fill(t, plainCollection(t), ids), options.Client().SetMonitor(monitor))
+	coll, commands := counted(t, numbered(t, 30))
 	unset := mongo.Pipeline{stage("$unset", "note")}
-	for want, q := range map[string]byid.PageQuery{"find find": {}, "aggregate aggregate": {Stages: unset}, "find find aggregate": {Join: unset}} {
-		q.Sort, q.Limit, q.Sealer = sortBy("shop"), 2, byid.Unsealed
-		next := paginate(t, coll, q, "").Next
-		commands = nil
-		require.Len(t, paginate(t, coll, q, next).Items, 2)
-		require.Equal(t, want, strings.Join(commands, " "))
+	for want, q := range map[int][]byid.PageQuery{1: {{}, {Stages: unset}}, 2: {{Join: unset}}} {
+		for _, q := range q {
+			q.Sort, q.Limit, q.Sealer = sortBy("a", "-n"), 5, byid.Unsealed
+			second := paginate(t, coll, q, paginate(t, coll, q, "").Next)
+			edge := relay(t, coll, q, byid.RelayArgs{}).PageInfo.EndCursor
+			for _, read := range []func(){
+				func() { paginate(t, coll, q, second.Next) },
+				func() { paginate(t, coll, q, second.Previous) },
+				func() { relay(t, coll, q, byid.RelayArgs{After: edge}) },
+			} {
+				commands()
+				read()
+				require.Len(t, commands(), want, "%+v", q)
+			}
+		}
 	}
 }
+
+func TestAPageIsExactWhenItsCursorsTieHasChanged(t *testing.T) {
+	for name, change := range map[string]mongo.WriteModel{
+		"an item before it is deleted":  mongo.NewDeleteOneModel().SetFilter(bson.M{"_id": 3}),
+		"its own is deleted":            mongo.NewDeleteOneModel().SetFilter(bson.M{"_id": 4}),
+		"an item is inserted before it": mongo.NewInsertOneModel().SetDocument(bson.M{"_id": 3.5, "a": 1}),
+	} {
+		docs := make([]bson.M, 9)
+		for i := range docs {
+			docs[i] = bson.M{"_id": i, "a": i / 3}
+		}
+		coll, q := insertRows(t, plainCollection(t), docs...), byid.PageQuery{Sort: sortBy("a"), Limit: 5, Sealer: byid.Unsealed}
+		next := paginate(t, coll, q, "").Next
+		_, err := coll.BulkWrite(t.Context(), []mongo.WriteModel{change})
+		require.NoError(t, err)
+		require.Equal(t, []row{{5}, {6}, {7}, {8}}, paginate(t, coll, q, next).Items, name)
+	}
+}
+
+type countingSealer struct {
+	byid.Sealer
+	seals *int
+}
+
+func (s countingSealer) Seal(data []byte) (string, error) {
+	*s.seals++
+	return s.Sealer.Seal(data)
+}
+
+func TestRelayRunsItsStagesAFewTimesAndSealsEachCursorOnce(t *testing.T) {
+	coll, commands := counted(t, numbered(t, 60))
+	seals := 0
+	for _, tie := range []int{2, 60} {
+		q := byid.PageQuery{Sort: sortBy("x", "y", "a"), Limit: 60, Sealer: countingSealer{byid.Unsealed, &seals}}
+		q.Stages = mongo.Pipeline{stage("$set", bson.M{"x": bson.M{"$floor": bson.M{"$divide": bson.A{"$n", tie}}}})}
+		edges := relay(t, coll, q, byid.RelayArgs{}).Edges
+		commands()
+		seals = 0
+		require.Equal(t, edges[21:30], relay(t, coll, q, byid.RelayArgs{After: &edges[20].Cursor, Before: &edges[30].Cursor}).Edges)
+		runs := commands()
+		require.LessOrEqual(t, len(runs), 5)
+		require.True(t, runs[0].Lookup("allowDiskUse").Boolean())
+		require.Equal(t, 9, seals)
+	}
+}
+
+func TestUnderACollationAnIDIsMatchedExactlyAndByItsIndex(t *testing.T) {
+	docs := make([]bson.M, 1000)
+	for i := range docs {
+		docs[i] = bson.M{"_id": fmt.Sprint("u", i), "a": i, "status": "Open"}
+	}
+	docs[500]["_id"], docs[600]["status"] = "U2", "closed"
+	coll, loose := insertRows(t, plainCollection(t), docs...), &options.Collation{Locale: "en", Strength: 2}
+	addIndex(t, coll, sortBy("status", "a", "_id"), loose)
+	insertRows(t, coll.Database().Collection("users"), bson.M{"_id": "U1"}, bson.M{"_id": "u2"})
+	q := byid.PageQuery{Filter: bson.M{"status": "open"}, Sort: sortBy("a"), Collation: loose, Limit: 2, Sealer: byid.Unsealed}
+	for _, q.At = range []any{"U1", "u600"} {
+		_, err := walk(t, coll, q)
+		require.ErrorIs(t, err, byid.ErrBadQuery)
+	}
+	for _, query := range servertest.Profile(t, coll, func() {
+		q.At = "U2"
+		require.Equal(t, []row{{500}, {501}}, paginate(t, coll, q, "").Items)
+		q.At, q.Join = "u1", mongo.Pipeline{stage("$lookup", bson.M{"from": "users", "localField": "_id", "foreignField": "_id", "as": "user"}), stage("$unwind", "$user")}
+		require.Equal(t, []row{{2}}, paginate(t, coll, q, "").Items)
+	}) {
+		require.Less(t, query.Keys+query.Docs, 20)
+	}
+}
+
+// touch keeps changing an indexed field of coll's n rows at random, until the test ends.
+func touch(t *testing.T, coll *mongo.Collection, n int) {
+	var writers sync.WaitGroup
+	t.Cleanup(writers.Wait)
+	for seed := range uint64(2) {
+		writers.Go(func() {
+			for rng := rand.New(rand.NewPCG(seed, 0)); t.Context().Err() == nil; {
+				some := bson.M{"_id": bson.M{"$mod": bson.A{n / 20, rng.IntN(n / 20)}}}
+				_, _ = coll.UpdateMany(t.Context(), some, bson.M{"$set": bson.M{"touched": rng.IntN(1000)}})
+			}
+		})
+	}
+}
+
+func TestWalksBesideUpdatesMeetEachRowOnce(t *testing.T) {
+	const n = 3000
+	for name, newCollection := range map[string]func(testing.TB) *mongo.Collection{"plain": plainCollection, "mongos": hashedCollection} {
+		t.Run(name, func(t *testing.T) {
+			docs, want := make([]bson.M, n), make([]row, n)
+			for i := range docs {
+				docs[i], want[i] = bson.M{"_id": 2 * i, "tenant": 1, "a": i / 3, "touched": 0}, row{i}
+			}
+			for i := range n {
+				docs = append(docs, bson.M{"_id": 2*i + 1, "tenant": 2})
+			}
+			coll := insertRows(t, newCollection(t), docs...)
+			addIndex(t, coll, sortBy("tenant", "touched"), nil)
+			addIndex(t, coll, sortBy("tenant", "a", "_id"), nil)
+			touch(t, coll, n)
+			q := byid.PageQuery{Filter: bson.M{"tenant": 1, "touched": bson.M{"$gte": 0}}, Sort: sortBy("a"), Limit: 1500, Sealer: byid.Unsealed}
+			joined, unindexed := q, q
+			joined.Limit = n // The filter's index then looks as good to the server as that of _id.
+			joined.Join = mongo.Pipeline{stage("$unset", "touched")}
+			q.Hint, joined.Hint = sortBy("tenant", "a", "_id"), sortBy("tenant", "a", "_id")
+			unindexed.Sort = sortBy("n")
+			snapshot := coll.Database().Collection(coll.Name(), options.Collection().SetReadConcern(readconcern.Snapshot()))
+			for range *walks {
+				for q, coll := range map[*byid.PageQuery]*mongo.Collection{&q: coll, &joined: coll, &unindexed: snapshot} {
+					pages, err := walk(t, coll, *q)
+					require.NoError(t, err)
+					require.True(t, slices.Equal(want, rowsOf(pages)), "%d rows for %+v", len(rowsOf(pages)), *q)
+				}
+			}
+		})
+	}
+}
+
+var walks = flag.Int("walks", 8, "how many walks to make beside updates")
 
 func TestStagesThatRepeatAnIDAtAnEdgeAreAnError(t *testing.T) {
 	_, err := walk(t, numbered(t, 4), byid.PageQuery{Stages: mongo.Pipeline{stage("$set", bson.M{"_id": "$a"})}, Limit: 1, Sealer: byid.Unsealed})

@@ -30,10 +30,12 @@ type PageQuery struct {
 	Sealer Sealer
 
 	// Fields are the paths of the only fields to fetch, beside _id and the sort's. Nil
-	// is all. They are chosen after Stages, and before Join.
+	// is all. They are chosen after Stages, and before Join. To leave a field out, put
+	// $unset in Join.
 	Fields []string
 
-	// Collation and Hint are as for Find.
+	// Collation and Hint are as for Find. An _id is matched exactly, so Join runs without
+	// the collation, unless there are Stages or a $text search.
 	Collation *options.Collation
 	Hint      any
 
@@ -47,8 +49,10 @@ type PageQuery struct {
 	// but it changes neither the order nor the cursors.
 	Join mongo.Pipeline
 
-	// Scope is any text that names the list, such as its tenant and search terms. A
-	// cursor is refused under any other.
+	// Scope, if it is set, is text that names the list, and a cursor is refused under any
+	// other. Without it, a cursor is bound to Filter and Stages, less their dates, the
+	// bounds of ID ranges and encrypted values. So set it if the client picks dates, or
+	// if the filter changes in some other way between pages.
 	Scope string
 
 	// At, if there is no Cursor, begins the page at the item with this _id. It is only
@@ -99,8 +103,8 @@ func Paginate[T any](ctx context.Context, coll *mongo.Collection, q PageQuery) (
 	return page, nil
 }
 
-func readPage[T any](ctx context.Context, p *pager, from cursor) (page Page[T], err error) {
-	w, err := read[T](ctx, p, from, nil, p.Limit)
+func readPage[T any](ctx context.Context, p *pager, from place) (page Page[T], err error) {
+	w, err := read[T](ctx, p, span{from: from, shortcuts: from.tie.shortcuts(p.Limit)}, p.Limit)
 	if err != nil {
 		return page, err
 	}
@@ -109,13 +113,13 @@ func readPage[T any](ctx context.Context, p *pager, from cursor) (page Page[T], 
 	case from.backward:
 		hasNext, hasPrevious = hasPrevious, hasNext
 	case p.Cursor == "" && p.At != nil:
-		hasPrevious, err = p.exists(ctx, cursor{key: from.key, backward: true})
+		hasPrevious, err = p.exists(ctx, place{key: from.key, backward: true})
 	}
 
-	next, previous := cursor{key: w.last}, cursor{key: w.first, backward: true}
-	if w.first == nil { // the way back from an empty page includes the item that led to it
-		next = cursor{key: from.key, inclusive: true}
-		previous = cursor{key: from.key, inclusive: true, backward: true}
+	next, previous := w.ahead, w.behind
+	if next.key == nil { // the way back from an empty page includes the item that led to it
+		next = place{key: from.key, inclusive: true}
+		previous = place{key: from.key, inclusive: true, backward: true}
 	}
 	if hasNext && err == nil {
 		page.Next, err = p.seal(next)
@@ -128,46 +132,66 @@ func readPage[T any](ctx context.Context, p *pager, from cursor) (page Page[T], 
 }
 
 // start returns the place at which p's page begins.
-func (p *pager) start(ctx context.Context) (cursor, error) {
+func (p *pager) start(ctx context.Context) (place, error) {
 	switch {
 	case p.At != nil && p.Last:
-		return cursor{}, badQueryf("byid: PageQuery.At and PageQuery.Last are both set, want at most one")
+		return place{}, badQueryf("byid: PageQuery.At and PageQuery.Last are both set, want at most one")
 	case p.Cursor != "":
 		return p.open(p.Cursor)
 	case p.At == nil:
-		return cursor{backward: p.Last}, nil
-	case !canBeID(p.At):
-		return cursor{}, errNoItem
+		return place{backward: p.Last}, nil
 	}
-	from := cursor{inclusive: true}
-	item := query{match: bson.D{{Key: "_id", Value: bson.M{"$eq": p.At}}}, limit: 1}
-	err := p.find(ctx, item, func(c *mongo.Cursor) (err error) {
-		from.key, err = p.order.keyOf(c.Current)
-		return err
-	})
-	if err != nil {
-		return from, fmt.Errorf("byid: finding PageQuery.At: %w", err)
-	}
-	if from.key == nil {
-		return from, errNoItem
-	}
-	return from, nil
+	key, err := p.keyAt(ctx)
+	return place{key: key, inclusive: true}, err
 }
 
 var errNoItem = badQueryf("byid: the list has no item with that ID")
 
-// canBeID reports whether v is an _id that the server can compare with, that fits in a
+// keyAt returns the key of the item whose _id is p.At.
+func (p *pager) keyAt(ctx context.Context) (key sortKey, err error) {
+	id, ok := asID(p.At)
+	if !ok {
+		return nil, errNoItem
+	}
+	byID, unfiltered := p.byID()
+	item := request{match: bson.D{{Key: "_id", Value: bson.M{"$eq": p.At}}}, limit: 1}
+	err = byID.find(ctx, item, func(c *mongo.Cursor) (err error) {
+		if found := c.Current.Lookup("_id"); id.Type == bson.TypeString && !found.Equal(id) {
+			return nil // only a collation makes them equal
+		}
+		key, err = p.order.keyOf(c.Current)
+		if unfiltered {
+			return nil // The error would tell of an item that may be hidden.
+		}
+		return err
+	})
+	if err == nil && key != nil && unfiltered {
+		var listed map[string]bool
+		if listed, err = p.listed(ctx, []sortKey{key}); !listed[bytesOf(p.order.id(key))] {
+			key = nil
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("byid: finding PageQuery.At: %w", err)
+	case key == nil:
+		return nil, errNoItem
+	}
+	return key, nil
+}
+
+// asID returns v as BSON, if it is an _id that the server can compare with, that fits in a
 // cursor, and that is not the zero ID.
-func canBeID(v any) bool {
+func asID(v any) (id bson.RawValue, ok bool) {
 	doc, err := bson.Marshal(bson.D{{Value: v}})
 	if err != nil || len(doc) > maxCursorText {
-		return false
+		return id, false
 	}
 	values, ok := readValues(doc, maxDepth)
 	if !ok {
-		return false
+		return id, false
 	}
-	id, isObjectID := values[0].ObjectIDOK()
-	isZero := isObjectID && id.IsZero()
-	return !isZero && values[0].Type != bson.TypeUndefined
+	oid, isObjectID := values[0].ObjectIDOK()
+	isZero := isObjectID && oid.IsZero()
+	return values[0], !isZero && values[0].Type != bson.TypeUndefined
 }

@@ -206,6 +206,8 @@ func TestOnlyAClientsMistakeIsErrBadQuery(t *testing.T) {
 		`Sort has "$natural"`:       {Sort: sortBy("$natural")},
 		`Sort has 2 for "a"`:        {Sort: bson.D{{Key: "a", Value: 2}}},
 		`for "b", want 1 or -1`:     {Sort: bson.D{{Key: "b", Value: bson.M{"$meta": "textScore"}}}},
+		"put $unset in Join":        {Fields: []string{"-risk"}},
+		"the field's name and -1":   {Sort: bson.D{{Key: "-a", Value: 1}}},
 		`Fields has "a.$"`:          {Fields: []string{"a.$"}},
 		`["a" "_id"] are too long`:  {Sort: sortBy("a")},
 		"PageQuery.Sealer is nil":   {},

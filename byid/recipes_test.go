@@ -4,7 +4,7 @@ package byid_test
 
 import (
 	"encoding/json"
-	"regexp"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -20,10 +20,12 @@ import (
 // The manual's recipes are built from its own text, and run as programs.
 func TestSlowRecipes(t *testing.T) {
 	db := servertest.Database(t)
+	var orderIDs []objectid.ID
 	order := func(created, tenant, note string, latitude float64) bson.M {
 		when, err := time.Parse(time.RFC3339, created)
 		require.NoError(t, err)
-		return bson.M{"_id": objectid.MinAt(when), "tenant": tenant, "note": note, "place": bson.A{13.40, latitude}, "buyer": 7, "risk": 1}
+		orderIDs = append(orderIDs, objectid.MinAt(when))
+		return bson.M{"_id": objectid.MinAt(when), "tenant": tenant, "note": note, "place": bson.A{13.40, latitude}, "buyer": 7}
 	}
 	// Berlin's clocks go forward on 31 March.
 	coll := insertRows(t, db.Collection("orders"),
@@ -43,18 +45,17 @@ func TestSlowRecipes(t *testing.T) {
 		require.True(t, ok, "%s", out)
 		return printed
 	}
-	numbers := func(printed string) (all string) {
-		for _, m := range regexp.MustCompile(`"n":\{"\$numberInt":"(\d)"`).FindAllStringSubmatch(printed, -1) {
-			all += m[1]
+	ids := func(orders ...int) string {
+		var all []struct{ ID objectid.ID }
+		for _, i := range orders {
+			all = append(all, struct{ ID objectid.ID }{orderIDs[i]})
 		}
-		return all
+		return fmt.Sprint(all)
 	}
-	joined := run(`"$buyer.name"`)
-	require.Equal(t, "0134", numbers(joined))
-	require.Equal(t, 4, strings.Count(joined, `"buyer":"Acme Ltd"`))
-	require.NotContains(t, joined, "risk")
-	require.Equal(t, "30", numbers(run("textScore")))
-	require.Equal(t, "130", numbers(run("$geoNear")))
+	require.Equal(t, "[{a blue cup Acme Ltd} {a kettle Acme Ltd} {a blue teapot Acme Ltd} {a spoon Acme Ltd}]", run(`"$buyer.name"`))
+	require.Equal(t, ids(3, 0), run("textScore"))
+	require.Equal(t, ids(1, 3, 0), run("$geoNear"))
+	require.Equal(t, "5", run("optional bounds"))
 	require.Equal(t, "4", run("1,000 or more"))
 	require.Equal(t, "[{2024-03-01 1} {2024-03-31 2}]", run("$dateToString"))
 

@@ -70,11 +70,14 @@ func Relay[T any](ctx context.Context, coll *mongo.Collection, q PageQuery, args
 	if err := cmp.Or(afterErr, beforeErr); err != nil {
 		return none, err
 	}
-	from, end := cursor{key: after}, before
+	s := span{from: place{key: after}, end: before}
 	if args.Last != nil {
-		from, end = cursor{key: before, backward: true}, after
+		s = span{from: place{key: before, backward: true}, end: after}
 	}
-	c, err := readConnection[T](ctx, p, from, end, n)
+	if s.from.key != nil {
+		s.shortcuts = p.order.blindShortcuts()
+	}
+	c, err := readConnection[T](ctx, p, s, n)
 	if err != nil {
 		return none, fmt.Errorf("byid: paging: %w", err)
 	}
@@ -93,32 +96,42 @@ func (p *pager) openEdge(text *string) (sortKey, error) {
 	return c.key, err
 }
 
-func readConnection[T any](ctx context.Context, p *pager, from cursor, end sortKey, n int) (c Connection[T], err error) {
-	w, err := read[T](ctx, p, from, end, n)
-	behind := false
-	if err == nil && from.key != nil {
-		behind, err = p.exists(ctx, cursor{key: from.key, backward: !from.backward, inclusive: true})
+func readConnection[T any](ctx context.Context, p *pager, s span, n int) (c Connection[T], err error) {
+	w, err := read[T](ctx, p, s, n)
+	behind := w.metCursor
+	if err == nil && s.from.key != nil && !behind {
+		behind, err = p.exists(ctx, place{key: s.from.key, backward: !s.from.backward, inclusive: true})
 	}
 	if err != nil {
 		return c, err
 	}
 	c.PageInfo = PageInfo{HasNextPage: w.more, HasPreviousPage: behind}
-	if from.backward {
+	if s.from.backward {
 		c.PageInfo = PageInfo{HasNextPage: behind, HasPreviousPage: w.more}
 	}
 
 	c.Edges = make([]Edge[T], len(w.items))
 	for i, item := range w.items {
 		c.Edges[i].Node = item
-		if c.Edges[i].Cursor, err = p.seal(cursor{key: w.keys[i]}); err != nil {
+		if c.Edges[i].Cursor, err = p.seal(place{key: w.keys[i]}); err != nil {
 			return c, err
 		}
 	}
-	if w.first == nil {
+	if w.ahead.key == nil {
 		return c, nil
 	}
-	first, firstErr := p.seal(cursor{key: w.first})
-	last, lastErr := p.seal(cursor{key: w.last})
-	c.PageInfo.StartCursor, c.PageInfo.EndCursor = &first, &last
-	return c, cmp.Or(firstErr, lastErr)
+	// An end has its edge's cursor, unless Join dropped that item.
+	cursorOf := func(key sortKey, edge int) (*string, error) {
+		if len(c.Edges) > 0 && w.keys[edge].same(key) {
+			text := c.Edges[edge].Cursor
+			return &text, nil
+		}
+		text, err := p.seal(place{key: key})
+		return &text, err
+	}
+	if c.PageInfo.StartCursor, err = cursorOf(w.behind.key, 0); err != nil {
+		return c, err
+	}
+	c.PageInfo.EndCursor, err = cursorOf(w.ahead.key, len(c.Edges)-1)
+	return c, err
 }

@@ -2,7 +2,6 @@ package byid
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -13,21 +12,29 @@ import (
 // A window is a run of a list's items, in the list's order. Pages and connections are
 // both made from one.
 type window[T any] struct {
-	items       []T       // never nil
-	keys        []sortKey // one for each item
-	first, last sortKey   // the ends before Join dropped anything; nil if there were no items
-	more        bool      // other items follow, in the direction that was read
+	items []T       // never nil
+	keys  []sortKey // one for each item
+	// These lead on from the two ends, as they were before Join dropped anything. Their
+	// keys are nil if there were no items.
+	ahead, behind place
+
+	more      bool // other items follow, in the direction that was read
+	metCursor bool // the item that the window was read from is still in the list
 }
 
-// read returns up to n of the items that lie beyond from, and short of end if there is one.
-func read[T any](ctx context.Context, p *pager, from cursor, end sortKey, n int) (w window[T], err error) {
+// read returns up to n of the first items of s.
+func read[T any](ctx context.Context, p *pager, s span, n int) (w window[T], err error) {
 	joining := len(p.Join) > 0
 	// One more than was asked for shows whether others follow.
 	w.items = []T{}
-	err = p.scan(ctx, from, end, n+1, func(c *mongo.Cursor) error {
+	w.metCursor, err = p.scan(ctx, s, n+1, func(c *mongo.Cursor) error {
 		key, err := p.order.keyOf(c.Current)
-		if w.keys = append(w.keys, key); err != nil || len(w.keys) > n || joining {
+		if err != nil {
 			return err
+		}
+		w.keys = append(w.keys, key)
+		if len(w.keys) > n || joining {
+			return nil
 		}
 		return appendDecoded(&w.items, c)
 	})
@@ -35,7 +42,8 @@ func read[T any](ctx context.Context, p *pager, from cursor, end sortKey, n int)
 		return w, err
 	}
 	n = min(n, p.order.beforeRepeat(w.keys))
-	if w.more = n < len(w.keys); w.more && n > 0 {
+	w.more = n < len(w.keys)
+	if w.more && n > 0 {
 		if err := p.checkEdge(ctx, w.keys[n-1], w.keys[n]); err != nil {
 			return w, err
 		}
@@ -44,11 +52,12 @@ func read[T any](ctx context.Context, p *pager, from cursor, end sortKey, n int)
 	if n == 0 {
 		return w, nil
 	}
-	if from.backward {
+	if s.from.backward {
 		slices.Reverse(w.keys)
 		slices.Reverse(w.items)
 	}
-	w.first, w.last = w.keys[0], w.keys[n-1]
+	w.ahead = place{key: w.keys[n-1], tie: tieAt(w.keys, n-1)}
+	w.behind = place{key: w.keys[0], tie: tieAt(w.keys, 0), backward: true}
 	if joining {
 		err = w.join(ctx, p)
 	}
@@ -57,10 +66,7 @@ func read[T any](ctx context.Context, p *pager, from cursor, end sortKey, n int)
 
 // checkEdge fails if a window's last item ties with the next, which a cursor would pass.
 func (p *pager) checkEdge(ctx context.Context, last, next sortKey) error {
-	a, b := p.order.id(last), p.order.id(next)
-	// Stages promise distinct _ids, and asking would run them again.
-	trusted := len(p.Stages) > 0 && p.Collation == nil
-	if !a.Equal(b) && (a.Type == bson.TypeObjectID || trusted) {
+	if p.surelyDiffer(p.order.id(last), p.order.id(next)) {
 		return nil
 	}
 	// Only the server knows which other values are equal, such as 1 and 1.0, or "a" and "A".
@@ -68,58 +74,23 @@ func (p *pager) checkEdge(ctx context.Context, last, next sortKey) error {
 	if err != nil {
 		return err
 	}
-	return p.find(ctx, query{match: both, order: p.order, limit: 1}, func(*mongo.Cursor) error {
+	return p.find(ctx, request{match: both, order: p.order, limit: 1}, func(*mongo.Cursor) error {
 		return fmt.Errorf("two items at the page's edge are equal in all of %q, so no cursor can fall between them", p.order.paths())
 	})
 }
 
-// join fetches the items for w's keys through Join, and drops the keys that get none.
-func (w *window[T]) join(ctx context.Context, p *pager) error {
-	ids, results := make([]bson.RawValue, len(w.keys)), make(map[string]*T, len(w.keys))
-	for i, key := range w.keys {
-		ids[i] = p.order.id(key)
-		results[bytesOf(ids[i])] = nil
+// surelyDiffer reports whether two _ids are known to differ without asking the server.
+func (p *pager) surelyDiffer(a, b bson.RawValue) bool {
+	switch {
+	case a.Equal(b):
+		return false
+	case a.Type == bson.TypeObjectID:
+		return true
+	case p.Collation != nil:
+		return false
+	case len(p.Stages) > 0: // They promise distinct _ids, and asking would run them again.
+		return true
 	}
-	match, err := allOf(hasID(ids))
-	if err != nil {
-		return err
-	}
-	err = p.find(ctx, query{match: match, limit: len(ids), join: p.Join}, func(c *mongo.Cursor) error {
-		id := bytesOf(c.Current.Lookup("_id"))
-		switch earlier, wanted := results[id]; {
-		case !wanted:
-			return errors.New("a result's _id is missing, or is not that of an item on the page")
-		case earlier != nil:
-			return errors.New("it gave two results for one item, as $unwind does for a list of two")
-		}
-		results[id] = new(T)
-		return c.Decode(results[id])
-	})
-	if err != nil {
-		return fmt.Errorf("PageQuery.Join: %w", err)
-	}
-	keys := w.keys
-	w.keys = nil
-	for i, id := range ids {
-		if item := results[bytesOf(id)]; item != nil {
-			w.keys, w.items = append(w.keys, keys[i]), append(w.items, *item)
-		}
-	}
-	return nil
-}
-
-// hasID returns the condition for an _id to be one of ids.
-func hasID(ids []bson.RawValue) bson.M {
-	// A group's _id may be a value that $in would refuse, or take for a pattern or an operator.
-	odd := slices.ContainsFunc(ids, func(id bson.RawValue) bool {
-		return id.Type == bson.TypeUndefined || id.Type == bson.TypeRegex || id.Type == bson.TypeEmbeddedDocument
-	})
-	if !odd {
-		return bson.M{"_id": bson.M{"$in": ids}}
-	}
-	var either []bson.M
-	for _, id := range ids {
-		either = append(either, bson.M{"$and": sortOrder{{path: "_id"}}.equal(sortKey{id})})
-	}
-	return bson.M{"$or": either}
+	oneSpelling := []bson.Type{bson.TypeString, bson.TypeInt32, bson.TypeInt64, bson.TypeBinary}
+	return a.Type == b.Type && slices.Contains(oneSpelling, a.Type)
 }

@@ -192,8 +192,6 @@ func newJob(coll *mongo.Collection, spec Spec) (*job, error) {
 		return nil, errors.New("job: Spec.Name is empty")
 	case err != nil:
 		return nil, fmt.Errorf("job: Spec.Filter %w", err)
-	case filter == nil && spec.Filter != nil:
-		return nil, fmt.Errorf("job: Spec.Filter is a nil %T, which would match every document; for that, leave it unset", spec.Filter)
 	case spec.Size < 0:
 		return nil, fmt.Errorf("job: Spec.Size is %d, want 0 or more", spec.Size)
 	case spec.Workers < 0 || spec.Workers > maxWorkers:

@@ -14,6 +14,7 @@ import (
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/idindex"
+	"github.com/objectid/objectid/internal/mongodriver"
 )
 
 // prepare checks the job against its server and its client, before anything is written.
@@ -36,7 +37,7 @@ func (j *job) prepare(ctx context.Context, r objectid.Range) error {
 	var filter bson.Raw // none is the same as {}
 	if j.Filter != nil {
 		var err error
-		if filter, err = encode(j.coll, j.Filter); err != nil {
+		if filter, err = mongodriver.Encode(j.coll, j.Filter); err != nil {
 			return fmt.Errorf("Spec.Filter: %w", err)
 		}
 		j.index.Filter = filter
@@ -105,7 +106,7 @@ func (j *job) checkQuery(ctx context.Context) error {
 		return err
 	}
 	const spared = 2 // connections: one for the renewal, and one to find batches
-	if size := poolSize(cursor); size > 0 && j.State.Database().Client() == j.coll.Database().Client() {
+	if size := mongodriver.PoolSize(cursor); size > 0 && j.State.Database().Client() == j.coll.Database().Client() {
 		j.Workers = min(j.Workers, max(size-spared, 1))
 	}
 	return cursor.Close(ctx)

@@ -68,7 +68,7 @@ func listOrders(ctx context.Context, orders *mongo.Collection, query string) (pa
 	return page{p.Items, p.Previous, p.Next}, err
 }
 
-// listByID lists in order of creation, where any order's ID is a cursor.
+// listByID lists in _id order, where any order's ID is a cursor.
 func listByID(ctx context.Context, orders *mongo.Collection, created objectid.Range, after, before string, q byid.Query) (p page, err error) {
 	if err := (*orderID)(&q.After).UnmarshalParam(after); err != nil {
 		return p, badf("after: %w", err)

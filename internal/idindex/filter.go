@@ -7,8 +7,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 )
 
-// CheckFilter returns a user's filter in a form that can be part of another, or nil
-// if it is nil or a nil map or slice. Its error has no subject, as in "has type int",
+// CheckFilter returns a user's filter in a form that can be part of another. A nil
+// map or slice is refused, since it is likely a failed lookup. The error has no subject, as in "has type int",
 // so the caller puts the filter's name first.
 func CheckFilter(filter any) (any, error) {
 	if raw, ok := filter.([]byte); ok {
@@ -18,7 +18,7 @@ func CheckFilter(filter any) (any, error) {
 	case reflect.Invalid, reflect.Struct:
 	case reflect.Map, reflect.Slice:
 		if v.IsNil() {
-			return nil, nil
+			return nil, fmt.Errorf("is a nil %T, which would match every document; for that, leave it unset", filter)
 		}
 	case reflect.Pointer:
 		if v.IsNil() {

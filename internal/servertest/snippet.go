@@ -50,7 +50,9 @@ func FindSnippet(tb testing.TB, language, text string) Snippet {
 // snippetProgram surrounds a snippet that is not a whole file. It declares what such
 // a snippet may use, and takes the server and the database from the environment.
 const snippetProgram = `
-type Order struct{ ID objectid.ID }
+type Order struct {
+	ID objectid.ID ` + "`bson:\"_id\"`" + `
+}
 
 var (
 	ctx, uri, tenant = context.Background(), os.Getenv("MONGODB_URI"), "acme"

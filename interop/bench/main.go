@@ -53,6 +53,7 @@ var groups = []group{
 	{"The same through mongos, hashed", "PartitionHashed$", byid, "", 1, 4},
 	{"A page of 20, 90,000 deep", "Page$", byid, "", 1, 10},
 	{"The same, beside a keyset query", "PageBesideOr$", byid, "", 1, 10},
+	{"Pages by two fields and _id", "WalkBesideOr$", byid, "", 1, 10},
 	{"A job's update of 100,000 documents", "JobBesideBatches$", byid + "/job", "", 1, 4},
 	{"The same, beside one command", "JobBesideUpdateMany$", byid + "/job", "", 1, 4},
 	{"A new ID", "New$", ours, "", 8, 1},

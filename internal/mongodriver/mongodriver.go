@@ -1,4 +1,6 @@
-package job
+// Package mongodriver holds all that we take from driver v2 beyond its stable API. The tests
+// run on the oldest driver and the newest, and fail if any of it has moved.
+package mongodriver
 
 import (
 	"bytes"
@@ -10,9 +12,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 )
 
-// A job needs two settings that the driver has no method to return. This file reads them
-// from unexported fields, which never change once they are set. The tests run on the
-// oldest driver and the newest, and fail if a field has moved.
+// The driver has no method to return a collection's encoding or the size of its pool. They are
+// read from unexported fields, which never change once they are set.
 
 // field follows a path of fields from v, through pointers and interfaces. It returns
 // the zero Value if one is missing or nil.
@@ -29,18 +30,18 @@ func field(v reflect.Value, path ...string) reflect.Value {
 	return v
 }
 
-// poolSize returns the maxPoolSize of cursor's client, or 0 if it has none or won't say.
-func poolSize(cursor *mongo.Cursor) int {
+// PoolSize returns the maxPoolSize of cursor's client, or 0 if it has none or won't say.
+func PoolSize(cursor *mongo.Cursor) int {
 	if size := field(reflect.ValueOf(cursor), "bc", "server", "pool", "maxSize"); size.CanUint() {
 		return int(size.Uint())
 	}
 	return 0
 }
 
-// encode returns filter as coll would send it, under its registry and BSON options.
+// Encode returns filter as coll would send it, under its registry and BSON options.
 // Having the server echo it would send its values outside a filter, where automatic
 // encryption does not protect them.
-func encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
+func Encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
 	registry, opts := field(reflect.ValueOf(coll), "registry"), field(reflect.ValueOf(coll), "bsonOpts")
 	if !opts.IsValid() || !registry.IsValid() || registry.Type() != reflect.TypeFor[*bson.Registry]() {
 		return nil, errors.New("cannot tell how this version of the driver encodes it; upgrade objectid")

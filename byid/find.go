@@ -1,0 +1,32 @@
+package byid
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+)
+
+// first returns the options to find n documents, in one round trip if they fit. A batch
+// with no room to spare could leave the server's cursor open, and cost another.
+func first(n int) *options.FindOptionsBuilder {
+	return options.Find().SetLimit(int64(n)).SetBatchSize(int32(n + 1))
+}
+
+// each calls f for each of cursor's documents until f fails, and closes cursor.
+func each(ctx context.Context, cursor *mongo.Cursor, f func(*mongo.Cursor) error) (err error) {
+	for err == nil && cursor.Next(ctx) {
+		err = f(cursor)
+	}
+	return errors.Join(err, cursor.Err(), cursor.Close(ctx))
+}
+
+// appendDecoded adds the cursor's document to items.
+func appendDecoded[T any](items *[]T, cursor *mongo.Cursor) error {
+	var item T
+	err := cursor.Decode(&item)
+	*items = append(slices.Grow(*items, 1+cursor.RemainingBatchLength()), item)
+	return err
+}
