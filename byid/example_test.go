@@ -60,3 +60,18 @@ func ExampleBatches() {
 		log.Print("to resume, start from ", lastYear.Above(batch.Max()))
 	}
 }
+
+// This prints each open order, and then each new one as it is inserted.
+func ExampleFollow() {
+	query := byid.FeedQuery{Filter: bson.M{"status": "open"}, Limit: 100, Wait: time.Minute, Sealer: byid.Unsealed}
+	for {
+		feed, err := byid.Follow[bson.Raw](ctx, orders, query)
+		if err != nil {
+			log.Fatal(err)
+		}
+		for _, order := range feed.Items {
+			fmt.Println(order)
+		}
+		query.Cursor = feed.Next // Save this to go on after a restart.
+	}
+}

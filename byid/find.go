@@ -4,10 +4,16 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/objectid/objectid/internal/clock"
 )
+
+// closeGrace is how long a call that is cancelled may spend on closing its cursors.
+const closeGrace = 500 * time.Millisecond
 
 // first returns the options to find n documents, in one round trip if they fit. A batch
 // with no room to spare could leave the server's cursor open, and cost another.
@@ -19,6 +25,11 @@ func first(n int) *options.FindOptionsBuilder {
 func each(ctx context.Context, cursor *mongo.Cursor, f func(*mongo.Cursor) error) (err error) {
 	for err == nil && cursor.Next(ctx) {
 		err = f(cursor)
+	}
+	if cursor.ID() != 0 { // The server has to be told, even if ctx has ended.
+		var cancel context.CancelFunc
+		ctx, cancel = clock.WithGrace(ctx, closeGrace)
+		defer cancel()
 	}
 	return errors.Join(err, cursor.Err(), cursor.Close(ctx))
 }

@@ -95,7 +95,7 @@ func hasID(ids []bson.RawValue) bson.M {
 	}
 	var either []bson.M
 	for _, id := range ids {
-		either = append(either, bson.M{"$and": sortOrder{{path: "_id"}}.equal(sortKey{id})})
+		either = append(either, bson.M{"$and": idOrder.equal(sortKey{id})})
 	}
 	return bson.M{"$or": either}
 }

@@ -4,7 +4,8 @@
 // goes on where the last one stopped. It uses version 2 of the MongoDB driver.
 //
 // What a job records as done is IDs, not documents. It does not visit a document that
-// arrives among them later, or comes to match its filter later.
+// arrives among them later, or comes to match its filter later. To work on each new
+// document, use byid.Follow.
 //
 // A job is one process with workers. For more than that, give the ranges of
 // byid.Partition to a workflow engine.

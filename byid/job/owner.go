@@ -228,7 +228,7 @@ func (j *job) release(ctx context.Context, cause error) error {
 	if !j.claimed {
 		return nil
 	}
-	ctx, cancel := withGrace(ctx)
+	ctx, cancel := clock.WithGrace(ctx, grace)
 	defer cancel()
 	text := ""
 	if cause != nil {

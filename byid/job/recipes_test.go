@@ -373,7 +373,7 @@ func TestSlowEveryOtherSnippetThatWritesRuns(t *testing.T) {
 	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)
 	client := servertest.Connect(t, uri)
 	for _, snippet := range servertest.Snippets(t, "go") {
-		if snippet.Page == "jobs.md" || snippet.Page == "importing.md" || !writes.MatchString(snippet.Code) {
+		if slices.Contains([]string{"jobs.md", "importing.md", "feeds.md"}, snippet.Page) || !writes.MatchString(snippet.Code) {
 			continue
 		}
 		t.Run(snippet.Page, func(t *testing.T) {

@@ -26,16 +26,6 @@ var patience = 100 * time.Second
 
 var errGaveUp = errors.New("gave up")
 
-// withGrace returns a context that ends a little after ctx does.
-func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
-	return later, func() {
-		stop()
-		cancel()
-	}
-}
-
 // retry calls f for as long as its error is one that passes, until ctx ends or it gives
 // up. Time without a primary does not count toward that.
 func retry(ctx context.Context, passes func(error) bool, f func() error) error {

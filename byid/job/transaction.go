@@ -14,6 +14,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
 )
 
@@ -33,7 +34,7 @@ func (j *job) transactionOptions() *options.TransactionOptionsBuilder {
 // The application's writes to b wait from do's first write until the commit, so all that
 // can come before do does.
 func (w *worker) transact(ctx context.Context, b batch) error {
-	ending, cancel := withGrace(ctx)
+	ending, cancel := clock.WithGrace(ctx, grace)
 	defer cancel()
 	session := w.sessions[w.number-1]
 	if err := session.StartTransaction(w.transactionOptions()); err != nil {

@@ -81,7 +81,7 @@ func (w *worker) applyThenRecord(ctx context.Context, b batch) error {
 
 // record saves b as done, with no transaction, even if ctx has just ended.
 func (w *worker) record(ctx context.Context, b batch) error {
-	ctx, cancel := withGrace(ctx)
+	ctx, cancel := clock.WithGrace(ctx, grace)
 	defer cancel()
 	return retry(ctx, isOutage, func() error {
 		if err := w.checkCollection(ctx); err != nil {

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/objectid/objectid/byid"
 )
 
 // A demoClient prints each request and its reply. After an error it does nothing.
@@ -37,6 +39,11 @@ func demo(ctx context.Context, base string, out io.Writer) error {
 	c.call(ctx, http.MethodGet, "/orders?order=newest&limit=1", "", http.StatusOK)
 	c.decode(c.call(ctx, http.MethodGet, "/orders?sort=item&limit=2", "", http.StatusOK), &first)
 	c.call(ctx, http.MethodGet, "/orders?sort=item&limit=2&after="+first.Next, "", http.StatusOK)
+
+	var feed byid.Feed[order]
+	c.decode(c.call(ctx, http.MethodGet, "/orders/feed", "", http.StatusOK), &feed)
+	c.call(ctx, http.MethodPost, "/orders", `{"item":"saucer","quantity":4}`, http.StatusCreated)
+	c.call(ctx, http.MethodGet, "/orders/feed?cursor="+feed.Next, "", http.StatusOK)
 
 	c.call(ctx, http.MethodGet, "/orders/hello-world!", "", http.StatusBadRequest)
 	c.call(ctx, http.MethodGet, "/orders?from=yesterday", "", http.StatusBadRequest)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/servertest"
@@ -35,6 +36,7 @@ func TestDemo(t *testing.T) {
 	require.Regexp(t, `200 \{"orders":\[\{"id":"ord_\w{22}","item":"teapot"`, out.String())
 	require.Regexp(t, `200 \{"orders":\[\{"id":"ord_\w{22}","item":"cup","quantity":3\}\],"previous":`, out.String())
 	require.Regexp(t, `"item":"cup","quantity":3,"shelf":"B2"\},\{"id":"ord_\w{22}","item":"kettle","quantity":2\}`, out.String())
+	require.Regexp(t, `200 \{"items":\[\{"id":"ord_\w{22}","item":"saucer","quantity":4\}\],"next":"[\w-]+","more":false\}`, out.String())
 	require.Regexp(t, `msg="order created" id=ord_\w{22} request_id=[0-9a-f]{24}`, log.String())
 	require.Contains(t, log.String(), "a key was made for this run")
 	require.NotRegexp(t, `[0-9a-f]{24}`, out.String())
@@ -44,7 +46,7 @@ func TestDemo(t *testing.T) {
 }
 
 func TestAReplyDoesNotGiveTheRawIDAway(t *testing.T) {
-	h := newHandler(servertest.Database(t).Collection("orders"), slog.New(slog.DiscardHandler))
+	h := quietHandler(servertest.Database(t).Collection("orders"))
 	w := request(h, "POST", "/orders", strings.NewReader(`{"item":"cup","quantity":1}`))
 	var created order
 	require.NoError(t, json.Unmarshal(w.Body.Bytes(), &created))
@@ -56,6 +58,20 @@ func TestAReplyDoesNotGiveTheRawIDAway(t *testing.T) {
 	require.Equal(t, http.StatusBadRequest, request(h, "GET", "/orders?after="+raw, nil).Code)
 }
 
+func quietHandler(orders *mongo.Collection) http.Handler {
+	return newHandler(orders, orders, slog.New(slog.DiscardHandler))
+}
+
+func TestAFeedOfADroppedCollectionIsGone(t *testing.T) {
+	coll := servertest.Database(t).Collection("orders")
+	h := quietHandler(coll)
+	request(h, "POST", "/orders", strings.NewReader(`{"item":"cup","quantity":1}`))
+	var feed struct{ Next string }
+	require.NoError(t, json.Unmarshal(request(h, "GET", "/orders/feed", nil).Body.Bytes(), &feed))
+	require.NoError(t, coll.Drop(t.Context()))
+	require.Equal(t, http.StatusGone, request(h, "GET", "/orders/feed?cursor="+feed.Next, nil).Code)
+}
+
 func request(h http.Handler, method, target string, body io.Reader) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
 	h.ServeHTTP(w, httptest.NewRequest(method, target, body))
@@ -64,7 +80,7 @@ func request(h http.Handler, method, target string, body io.Reader) *httptest.Re
 
 func TestPagesCoverTheRange(t *testing.T) {
 	coll := servertest.Database(t).Collection("orders")
-	h := newHandler(coll, slog.New(slog.DiscardHandler))
+	h := quietHandler(coll)
 	var all []order
 	for day := range 10 {
 		id, err := objectid.NewAt(time.Date(2024, 3, 1+day, 0, 0, 0, 0, time.UTC))
@@ -101,7 +117,7 @@ func TestPagesCoverTheRange(t *testing.T) {
 }
 
 func TestBadRequestsNameTheCause(t *testing.T) {
-	h := newHandler(servertest.Database(t).Collection("orders"), slog.New(slog.DiscardHandler))
+	h := quietHandler(servertest.Database(t).Collection("orders"))
 	for _, tt := range []struct{ method, target, body, want string }{
 		{"GET", "/orders/hello-world!", "", "does not have that prefix"},
 		{"GET", "/orders?after=65f1", "", "after: objectid: invalid ID"},
@@ -114,6 +130,7 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 		{"GET", "/orders?sort=secret", "", "sort: "},
 		{"GET", "/orders?sort=item&order=newest", "", "sort: "},
 		{"GET", "/orders?sort=item&after=abc", "", "the cursor is altered"},
+		{"GET", "/orders/feed?cursor=abc", "", "the cursor is altered"},
 		{"GET", "/orders?after=a&before=b", "", "not both"},
 		{"GET", "/orders?order=up", "", "order: "},
 		{"POST", "/orders", `{"quantity":` + strings.Repeat("9", 60_000) + `}`, "cannot unmarshal number"},
@@ -135,13 +152,13 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 
 func TestMetrics(t *testing.T) {
 	objectid.New()
-	w := request(newHandler(nil, slog.New(slog.DiscardHandler)), "GET", "/metrics", nil)
+	w := request(quietHandler(nil), "GET", "/metrics", nil)
 	require.Regexp(t, `\nobjectid_generated_total [1-9]`, w.Body.String())
 }
 
 func TestAStalledClientIsCutOff(t *testing.T) {
 	server := httptest.NewUnstartedServer(nil)
-	server.Config = newServer(newHandler(nil, slog.New(slog.DiscardHandler)), 50*time.Millisecond)
+	server.Config = newServer(quietHandler(nil), 50*time.Millisecond)
 	server.Start()
 	defer server.Close()
 	for _, sent := range []string{

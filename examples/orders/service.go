@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -24,6 +25,7 @@ import (
 const (
 	maxPage = 100
 	maxBody = 1 << 16
+	maxWait = 20 * time.Second // within the server's time limit for a reply
 )
 
 // These make an order's ID and a list's cursor opaque outside the service. The keys are
@@ -48,10 +50,6 @@ type order struct {
 }
 
 // A page is part of the list of orders.
-//
-// The list is not a feed. Writers' IDs become visible slightly out of order, so a
-// client that polls with its last ID would miss some. It has to set ?to= a few
-// seconds in the past: see docs/ranges.md.
 type page struct {
 	Orders   []order `json:"orders"`
 	Previous string  `json:"previous,omitzero"` // pass as ?before= for the previous page
@@ -59,16 +57,18 @@ type page struct {
 }
 
 type service struct {
-	orders *mongo.Collection
-	log    *slog.Logger
+	orders   *mongo.Collection
+	followed *mongo.Collection // the same, on a client of its own, as each waiting feed holds a connection
+	log      *slog.Logger
 }
 
-func newHandler(orders *mongo.Collection, log *slog.Logger) http.Handler {
-	s := &service{orders, slog.New(requestid.NewLogHandler(log.Handler()))}
+func newHandler(orders, followed *mongo.Collection, log *slog.Logger) http.Handler {
+	s := &service{orders, followed, slog.New(requestid.NewLogHandler(log.Handler()))}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /orders", s.create)
 	mux.HandleFunc("GET /orders/{id}", s.get)
 	mux.HandleFunc("GET /orders", s.list)
+	mux.HandleFunc("GET /orders/feed", s.feed)
 
 	// The metrics count the IDs made. A real service keeps them off its public address.
 	metrics := prometheus.NewRegistry()
@@ -131,13 +131,29 @@ func (s *service) get(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *service) list(w http.ResponseWriter, r *http.Request) {
-	switch p, err := listOrders(r.Context(), s.orders, r.URL.RawQuery); {
+	p, err := listOrders(r.Context(), s.orders, r.URL.RawQuery)
+	s.answer(w, r, p, err)
+}
+
+// feed gives the orders that are new since ?cursor=, or without one all of them. If there
+// are none, it waits for one.
+func (s *service) feed(w http.ResponseWriter, r *http.Request) {
+	query := byid.FeedQuery{Cursor: r.FormValue("cursor"), Limit: maxPage, Wait: maxWait, Sealer: cursors}
+	feed, err := byid.Follow[order](r.Context(), s.followed, query)
+	s.answer(w, r, feed, err)
+}
+
+// answer replies with the result of a call of package byid.
+func (s *service) answer(w http.ResponseWriter, r *http.Request, result any, err error) {
+	switch {
 	case errors.Is(err, byid.ErrBadQuery):
 		s.fail(w, r, http.StatusBadRequest, err)
+	case errors.Is(err, byid.ErrExpired):
+		s.fail(w, r, http.StatusGone, errors.New("the cursor has expired; start again without one"))
 	case err != nil:
 		s.fail(w, r, http.StatusInternalServerError, err)
 	default:
-		s.reply(w, r, http.StatusOK, p)
+		s.reply(w, r, http.StatusOK, result)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,7 +97,18 @@ func replicaSetFlags(name string) []string {
 }
 
 func startReplicaSet(ctx context.Context, name string, flags ...string) (*Process, error) {
-	p, err := startMongoProgram(ctx, "mongod", append(flags, replicaSetFlags(name)...)...)
+	return startSetOfOne(ctx, name, append(flags, replicaSetFlags(name)...))
+}
+
+// StartMongodWithSmallOplog is StartMongod for a server whose oplog holds only 1 MB.
+func StartMongodWithSmallOplog(ctx context.Context) (*Process, error) {
+	flags := append(replicaSetFlags("rs"), "--syncdelay", "1") // The oplog is cut only up to a checkpoint.
+	flags[slices.Index(flags, "--oplogSize")+1] = "1"
+	return startSetOfOne(ctx, "rs", flags)
+}
+
+func startSetOfOne(ctx context.Context, name string, flags []string) (*Process, error) {
+	p, err := startMongoProgram(ctx, "mongod", flags...)
 	if err != nil {
 		return nil, err
 	}

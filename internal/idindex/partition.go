@@ -70,7 +70,7 @@ func (p *partitioner) findCuts(ctx context.Context, r objectid.Range, n int64) e
 		rank, _ := bits.Div64(high, low, uint64(n))
 		ranks = append(ranks, int64(rank))
 	}
-	p.mongos = total > shortSkip && isMongos(ctx, p.Coll.Database())
+	p.mongos = total > shortSkip && IsMongos(ctx, p.Coll.Database())
 	for i, piece := range pieces {
 		if ranks, err = p.cutPiece(ctx, piece, counts[i], ranks); err != nil {
 			return err
@@ -140,9 +140,9 @@ func (p *partitioner) divide(ctx context.Context, r objectid.Range, n int64) (pi
 	return pieces, nil
 }
 
-// isMongos reports whether db is reached through mongos. The answer affects only
-// speed, so a server that will not say is taken for a plain one.
-func isMongos(ctx context.Context, db *mongo.Database) bool {
+// IsMongos reports whether db is reached through mongos. A server
+// that will not say is taken for a plain one.
+func IsMongos(ctx context.Context, db *mongo.Database) bool {
 	anyMember := options.RunCmd().SetReadPreference(readpref.Nearest()) // there may be no primary
 	reply, _ := db.RunCommand(ctx, bson.D{{Key: "hello", Value: 1}}, anyMember).Raw()
 	msg, _ := reply.Lookup("msg").StringValueOK()
