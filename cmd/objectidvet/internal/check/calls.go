@@ -54,6 +54,9 @@ func (f *flow) setField(key, value ast.Expr) {
 	if !ok || !field.IsField() {
 		return
 	}
+	if gotype.IsObject(field, gotype.Root+"/byid/job", "Name") {
+		f.jobNames = append(f.jobNames, value)
+	}
 	param, to := strings.ToLower(field.Name()), gotype.PathOf(field)
 	if gotype.Within(to, gotype.Root+"/byid") {
 		to = gotype.V2 + "/mongo"
@@ -99,13 +102,13 @@ func (f *flow) fillsInterface(e ast.Expr) bool {
 // comparers lists, by package, the functions that compare two values with their types.
 // Those of testify also have forms that end in "f".
 var comparers = map[string][]string{
-	"reflect":                      {"DeepEqual"},
-	"slices":                       {"Equal", "Contains", "Index"},
-	"maps":                         {"Equal"},
-	"github.com/google/go-cmp/cmp": {"Equal", "Diff"},
-	"github.com/go-test/deep":      {"Equal"},
-	"github.com/matryer/is":        {"Equal"},
-	"gotest.tools/v3/assert":       {"Equal", "DeepEqual"},
+	"reflect":                 {"DeepEqual"},
+	"slices":                  {"Equal", "Contains", "Index"},
+	"maps":                    {"Equal"},
+	GoCmp:                     {"Equal", "Diff"},
+	"github.com/go-test/deep": {"Equal"},
+	"github.com/matryer/is":   {"Equal"},
+	"gotest.tools/v3/assert":  {"Equal", "DeepEqual"},
 
 	"github.com/stretchr/testify/assert":       testifyComparers,
 	"github.com/stretchr/testify/require":      testifyComparers,
@@ -114,12 +117,15 @@ var comparers = map[string][]string{
 }
 
 var testifyComparers = []string{
-	"Equal", "NotEqual", "Exactly", "IsType", "ElementsMatch", "Contains", "NotContains", "Subset", "NotSubset", "ObjectsAreEqual",
-	"EqualValues", "NotEqualValues", "EqualExportedValues", "Same", "NotSame",
+	"Equal", "NotEqual", "Exactly", "IsType", "ElementsMatch", "NotElementsMatch", "Contains", "NotContains", "Subset", "NotSubset",
+	"ObjectsAreEqual", "EqualValues", "NotEqualValues", "EqualExportedValues", "Same", "NotSame",
 }
 
-// Gomega is the import path of that library.
-const Gomega = "github.com/onsi/gomega"
+// These are the import paths of two libraries for tests.
+const (
+	GoCmp  = "github.com/google/go-cmp/cmp"
+	Gomega = "github.com/onsi/gomega"
+)
 
 // A Comparison is a call that compares X with Y, or looks for Y in X.
 type Comparison struct {

@@ -33,7 +33,7 @@ import (
 func Analyzers() []*analysis.Analyzer {
 	return []*analysis.Analyzer{
 		decodedCheck, definedCheck, embeddedCheck, hexFilterCheck,
-		inlineRangeCheck, mongoV1Check, otherDriverCheck, v1InitCheck, wrapperCheck, zeroIDCheck,
+		inlineRangeCheck, mongoV1Check, otherDriverCheck, publicTextCheck, v1InitCheck, wrapperCheck, zeroIDCheck,
 	}
 }
 

@@ -16,6 +16,7 @@ func TestChecksReportTheMistakesAndNothingElse(t *testing.T) {
 		embeddedCheck:    {"embedded"},
 		hexFilterCheck:   {"hexfilter/..."},
 		otherDriverCheck: {"otherdriver"},
+		publicTextCheck:  {"publictext"},
 		zeroIDCheck:      {"zeroid"},
 		inlineRangeCheck: {"inlinerange"},
 		mongoV1Check:     {"mongov1/..."},

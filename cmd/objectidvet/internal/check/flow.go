@@ -39,6 +39,7 @@ type flow struct {
 	root      inspector.Cursor
 	bodies    []*body   // in source order
 	fields    []sending // the values that are set in a write model or a query
+	jobNames  []ast.Expr
 	calls     []inspector.Cursor
 	writes    map[*types.Var][]*write // in source order
 	params    map[*types.Var]param

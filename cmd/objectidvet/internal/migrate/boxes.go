@@ -29,10 +29,10 @@ import (
 // That leaves code that takes such a value apart, and so meets the IDs inside. What it
 // may be given keeps the driver's type (keep.go).
 
-// A meeting is a type whose values meet a fate.
-type meeting struct {
+// An exposure is a type whose values are exposed to a hazard.
+type exposure struct {
 	typ types.Type
-	fate
+	hazard
 	expr ast.Expr // the value, if there is just one
 }
 
@@ -52,7 +52,7 @@ func (w walker) box(e ast.Expr) {
 //	v, err = bson.ObjectIDFromHex(s) // where v is an interface
 //	case *bson.ObjectID, Key, T:     // where Key is an alias, and T a type parameter
 func (g *graph) boxType(t types.Type, r risk, pos token.Pos) {
-	g.unconverted = append(g.unconverted, meeting{typ: t, fate: fate{risk: r, pos: pos}})
+	g.unconverted = append(g.unconverted, exposure{typ: t, hazard: hazard{risk: r, pos: pos}})
 }
 
 // isLookalike reports whether objectid.As would take a t, which an assertion to the
@@ -66,13 +66,13 @@ func isLookalike(t types.Type) bool {
 func (m *migration) followBoxes() {
 	for _, b := range m.boxes {
 		if e := b.Node().(ast.Expr); !m.settled[e] {
-			for _, f := range b.fates(b.Cursor) {
-				b.meetOrConvert(e, f)
+			for _, f := range b.hazards(b.Cursor) {
+				b.exposeOrConvert(e, f)
 			}
 		}
 	}
 	for _, u := range m.unconverted {
-		m.meet(u)
+		m.expose(u)
 	}
 	var distinct []types.Type
 	for _, v := range m.lost {
@@ -84,13 +84,13 @@ func (m *migration) followBoxes() {
 	}
 }
 
-func (w walker) meetOrConvert(e ast.Expr, f fate) {
+func (w walker) exposeOrConvert(e ast.Expr, f hazard) {
 	t := w.typeOf(e)
 	w.lookalikes = w.lookalikes || f.risk > printed && isLookalike(t)
 	// A library may find a pointer's field in its struct, and expect the two types to agree.
-	converts := gotype.IsDriverID(t) || gotype.IsDriverID(gotype.Deref(t)) && f.risk != pried
+	converts := gotype.IsDriverID(t) || gotype.IsDriverID(gotype.Deref(t)) && f.risk != inspected
 	if !converts || f.risk == printed {
-		w.meet(meeting{t, f, e})
+		w.expose(exposure{t, f, e})
 		return
 	}
 	w.cross(e, nil)
@@ -99,11 +99,11 @@ func (w walker) meetOrConvert(e ast.Expr, f fate) {
 	}
 }
 
-// meet records what happens to values that are not converted back.
-func (m *migration) meet(v meeting) {
+// expose records what happens to values that are not converted back.
+func (m *migration) expose(v exposure) {
 	hasInside(v.typ, func(t types.Type) bool {
 		if param, ok := types.Unalias(t).(*types.TypeParam); ok {
-			m.meetTypeArguments(param, v.fate)
+			m.exposeTypeArguments(param, v.hazard)
 		}
 		return false
 	})
@@ -113,7 +113,7 @@ func (m *migration) meet(v meeting) {
 	_, isFunc := core(v.typ).(*types.Signature) // which reflection may call with any ID
 	switch {
 	case v.risk == printed:
-	case v.risk == pried:
+	case v.risk == inspected:
 		m.keepInside(v.typ, v.pos, byLibrary(v.pkg))
 	case isFunc || gotype.IsDriverID(gotype.Deref(v.typ)):
 		m.keep(v.typ, v.pos, byInterface)
@@ -122,22 +122,22 @@ func (m *migration) meet(v meeting) {
 	}
 }
 
-// meetTypeArguments gives the fate of a type parameter's values to the types that it stands for:
+// exposeTypeArguments passes a hazard from a type parameter on to the types that it stands for:
 //
 //	func Cast[T any](v any) T { return v.(T) }
 //
 //	Cast[bson.ObjectID](doc["_id"]) // stays
-func (m *migration) meetTypeArguments(param *types.TypeParam, f fate) {
-	key := meeting{typ: param, fate: f}
-	if m.met[key] {
+func (m *migration) exposeTypeArguments(param *types.TypeParam, f hazard) {
+	key := exposure{typ: param, hazard: f}
+	if m.exposed[key] {
 		return
 	}
-	m.met[key] = true
+	m.exposed[key] = true
 	for _, arg := range m.typeArgs[param.Obj().Pos()] {
-		if f.risk > printed && f.risk != pried {
+		if f.risk > printed && f.risk != inspected {
 			m.keep(arg, f.pos, byGenerics)
 		}
-		m.meet(meeting{typ: arg, fate: f})
+		m.expose(exposure{typ: arg, hazard: f})
 	}
 }
 
@@ -147,14 +147,14 @@ func hasInside(t types.Type, match func(types.Type) bool) bool {
 }
 
 // mayHold reports whether a value of type t may hold one whose type matches.
-// Unlike spellsOut, it looks inside named types. It leaves out functions,
-// channels and private fields, which no printer, encoder or library looks into.
+// Unlike spellsOut, it looks inside named types. It leaves out functions, channels,
+// and the private fields that are not written with an ID.
 func mayHold(t types.Type, match func(types.Type) bool) bool {
 	return gotype.Reaches(t, func(t types.Type) (inner []types.Type) {
 		switch u := t.Underlying().(type) {
 		case *types.Struct:
 			for f := range u.Fields() {
-				if f.Exported() || f.Embedded() {
+				if f.Exported() || f.Embedded() || spellsOut(f.Type(), gotype.IsDriverID) {
 					inner = append(inner, f.Type())
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"go/types"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
 
@@ -186,3 +187,5 @@ func (f *file) lineOnDisk(pos token.Pos) int {
 }
 
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+
+func (f *file) isTest() bool { return strings.HasSuffix(f.path, "_test.go") }

@@ -203,7 +203,7 @@ func (w walker) followCall(c inspector.Cursor, call *ast.CallExpr) {
 	if !slices.Contains([]string{"", "append", "delete", "panic"}, w.builtin(call)) {
 		return
 	}
-	if found, ok := check.Compared(w.info, c); ok && found.Func.Signature().TypeParams() == nil {
+	if found, ok := w.compared(c); ok && found.Func.Signature().TypeParams() == nil {
 		w.followComparer(call, found)
 	}
 	if generic := w.closedGeneric(call); generic != nil {
@@ -302,7 +302,7 @@ func (w walker) compare(x, y ast.Expr) bool {
 		w.pass(x, ty)
 	case types.AssignableTo(ty, tx):
 		w.pass(y, tx)
-	case len(elems) > 0 && types.Identical(elems[0], ty):
+	case len(elems) > 0 && !isStruct(tx) && types.Identical(elems[0], ty):
 		w.pass(y, elems[0])
 	default:
 		return false

@@ -62,8 +62,8 @@ func (w walker) findWatchers(c inspector.Cursor) {
 	case *ast.CallExpr:
 		if fn := gotype.Callee(w.info, n); gotype.PathOf(fn) == "reflect" {
 			w.watchReflection(c, n, fn.Name())
-		} else if fn != nil && !w.owns(fn) {
-			w.watchLibrary(n, fn)
+		} else if gotype.PathOf(fn) != "" && !w.owns(fn) {
+			w.watchLibrary(c, n, fn)
 		}
 	case *ast.BasicLit:
 		w.watchText(c, n)
@@ -93,9 +93,9 @@ func (w walker) watchReflection(c inspector.Cursor, call *ast.CallExpr, name str
 			w.watch(call.Pos(), everyStruct, byReflection)
 		}
 	case "Interface":
-		switch fates := w.fates(c); {
-		case w.settled[call] || fates == nil:
-		case slices.ContainsFunc(fates, func(f fate) bool { return f.risk == tested }):
+		switch hazards := w.hazards(c); {
+		case w.settled[call] || hazards == nil:
+		case slices.ContainsFunc(hazards, func(f hazard) bool { return f.risk == tested }):
 			w.watch(call.Pos(), everyStruct, byReflection)
 		default:
 			w.watch(call.Pos(), whatIsReflected, byReflection)
@@ -123,22 +123,36 @@ func (w walker) suitsAnyField(e ast.Expr) bool {
 	return gotype.PathOf(fn) == "reflect" && makesValue.MatchString(fn.Name())
 }
 
-// watchLibrary finds the calls after which a library may look into values that it is not
-// seen to be given:
+// watchLibrary finds the calls through which a library may meet values that it is not seen to be given:
 //
-//	validate.RegisterCustomTypeFunc(f, bson.ObjectID{})
-//	odm.Save(doc) // where doc is an interface
-func (w walker) watchLibrary(call *ast.CallExpr, fn *types.Func) {
-	path := gotype.PathOf(fn)
-	for _, arg := range call.Args {
-		from, _ := gotype.NameOf(w.typeOf(arg))
-		switch {
-		case w.isZeroID(arg) && strings.HasPrefix(fn.Name(), "Register") && !isStandard(path):
-			w.watch(arg.Pos(), everyStruct, byLibrary(fn.Pkg().Name()))
-		case w.libraries[path] && gotype.IsInterface(w.typeOf(arg)) && from != "context" && w.mayBeID(arg):
-			w.watch(arg.Pos(), whatIsLost, byLibrary(fn.Pkg().Name()))
+//	cmpopts.IgnoreTypes(bson.ObjectID{}) // names the type
+//	page.Execute(w, data)                // where data is an interface
+//	gomega.HaveField("Owner", id)        // is matched with what Expect was given
+func (w walker) watchLibrary(c inspector.Cursor, call *ast.CallExpr, fn *types.Func) {
+	h := hazard{w.riskOfCall(c, fn), call.Pos(), fn.Pkg().Name()}
+	isPartlyKnown := slices.ContainsFunc(knownLibraries, func(l library) bool { return l.holds(fn) })
+	for i, arg := range call.Args {
+		t, param := w.typeOf(arg), w.parameter(call, fn.Signature(), i)
+		switch isBox := spellsOut(core(t), isOpenInterface); {
+		case gotype.IsNamed(t, "context", "Context"):
+		case w.libraries[gotype.PathOf(fn)] && gotype.IsInterface(t) && w.mayBeID(arg):
+			w.watch(arg.Pos(), whatIsLost, byLibrary(h.pkg))
+		case !spellsOut(core(param), isOpenInterface):
+		case h.risk == inspected && w.isZeroID(arg):
+			w.watch(arg.Pos(), everyStruct, byLibrary(h.pkg))
+		case h.risk == inspected && (isBox || isPartlyKnown && gotype.IsDriverID(gotype.Deref(t))):
+			w.watch(arg.Pos(), whatIsLost, byLibrary(h.pkg))
+		case isBox && (h.risk == printed || h.risk == encoded):
+			for _, v := range w.lost {
+				w.shown = append(w.shown, exposure{typ: v.typ, hazard: h})
+			}
 		}
 	}
+}
+
+// isOpenInterface reports whether t is any, or an interface whose methods take or give one, as a matcher's do.
+func isOpenInterface(t types.Type) bool {
+	return gotype.IsInterface(t) && spellsOut(t.Underlying(), gotype.IsAny)
 }
 
 var (
@@ -164,49 +178,15 @@ func (w walker) watchText(c inspector.Cursor, lit *ast.BasicLit) {
 	isPart := func(message string) bool { return strings.Contains(message, text) }
 	isTelling := strings.Contains(text, " ObjectID") || strings.Contains(text, "provided hex") || strings.Contains(text, "encoding/hex")
 	user := gotype.PathOf(gotype.Callee(w.info, c.Parent().Node()))
-	isSought := user == "strings" || user == "regexp" || strings.HasSuffix(w.file.path, "_test.go")
+	isSought := user == "strings" || user == "regexp" || w.file.isTest()
 	switch {
 	case role(c) == edge.ImportSpec_Path:
-	case w.namesField(c) && !w.isIgnored(lit.Pos()):
-		w.keepFields(text[strings.LastIndex(text, ".")+1:], lit.Pos())
 	case typeName.MatchString(text) && w.file.imports("reflect"):
 		w.watch(lit.Pos(), everyStruct, byReflection)
 	case typeName.MatchString(text) && strings.Contains(text, "["):
 		w.watch(lit.Pos(), lostLists, byElements)
 	case slices.ContainsFunc(driverErrors, isWhole), isTelling && isSought && slices.ContainsFunc(driverErrors, isPart):
 		w.keepParsers(lit.Pos())
-	}
-}
-
-// namesField reports whether the text at c names a field that Gomega may match with an ID:
-//
-//	HaveField("Order.Owner", id)
-//	gstruct.Fields{"Owner": PointTo(Equal(id))}
-func (w walker) namesField(c inspector.Cursor) bool {
-	match := c.Parent().Node() // the call, or the key with its value
-	lit, _ := c.Parent().Parent().Node().(*ast.CompositeLit)
-	inFields := lit != nil && gotype.IsNamed(w.typeOf(lit), check.Gomega+"/gstruct", "Fields")
-	inHaveField := gotype.IsObject(gotype.Callee(w.info, match), check.Gomega, "HaveField")
-	if !inFields && !inHaveField {
-		return false
-	}
-	return slices.ContainsFunc(slices.Collect(ast.Preorder(match)), func(n ast.Node) bool {
-		e, _ := n.(ast.Expr)
-		_, isVar := w.objectOf(e).(*types.Var)
-		mayHoldID := isVar && gotype.IsInterface(w.typeOf(e))
-		return mayHoldID || gotype.IsDriverID(gotype.Deref(w.typeOf(e)))
-	})
-}
-
-// keepFields keeps the fields that have the name, in all that a matcher may be given.
-func (m *migration) keepFields(name string, pos token.Pos) {
-	for _, v := range m.lost {
-		mayHold(v.typ, func(t types.Type) bool {
-			if field, _, _ := types.LookupFieldOrMethod(t, true, nil, name); field != nil {
-				m.keep(field.Type(), pos, byReflection)
-			}
-			return false
-		})
 	}
 }
 
@@ -229,7 +209,7 @@ func (w walker) keepParsers(pos token.Pos) {
 func (m *migration) keepMapKeys(pos token.Pos) {
 	m.reasons[pos] = byKeys
 	for _, t := range m.typesOf((*ast.MapType)(nil)) {
-		m.meet(meeting{typ: t.(*types.Map).Key(), fate: fate{risk: tested, pos: pos}})
+		m.expose(exposure{typ: t.(*types.Map).Key(), hazard: hazard{risk: tested, pos: pos}})
 	}
 }
 

@@ -15,91 +15,99 @@ import (
 	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
-// This file says what another module's code may do with an ID. Nothing is harmless unless
-// it is named here, or its signature shows it to be.
+// This file says what another module's code may do with a value that it takes in an interface.
+// A library is known by its import path. Any other is taken to look inside the value.
 
-var (
-	// loggerPackage matches the import paths of libraries that only write logs or make errors,
-	// and loggerName the names of such functions elsewhere.
-	loggerPackage = regexp.MustCompile(`(^|/)([gks]?log|logr|logrus|zerolog|zap|spew|errors)(/|$)`)
-	loggerName    = regexp.MustCompile(`^(?i:print|log|debug|info|warn|error|fatal|panic|trace|msg|wrap|fail$)`)
-	messageName   = regexp.MustCompile(`^(msgAndArgs|optionalDescription)$`) // testify's and Gomega's
+// A library is some functions and methods whose source has been read.
+type library struct {
+	paths string // the import paths, with those below them, less any version such as /v2
+	names string // a regular expression
+	risk  risk
+}
 
-	// printerPackage matches the libraries that make text for the program's own use.
-	printerPackage = regexp.MustCompile(`^fmt$|/template$|/cast$`)
+const every = ".*"
 
-	// codecName matches functions such as json.Marshal and gin's ShouldBind, which treat both
-	// types alike. binaryPackage matches the libraries whose functions do not, since they would
-	// use objectid.ID's binary and SQL methods.
-	codecName     = regexp.MustCompile(`JSON|Json|XML|YAML|HTML|Render|^(Unm|M)arshal|^(En|De)code|^(Must|Should)?Bind|Parser$`)
-	binaryPackage = regexp.MustCompile(`^(encoding/gob|net/rpc|database/sql)$|msgpack|cbor|redis|/cache|ugorji|sessions|securecookie|gorm|pgx|sqlx|/bun(/|$)`)
+// loggers only write logs, or make errors and the messages of failed tests.
+var loggers = []library{
+	{"log errors testing github.com/pkg/errors google.golang.org/grpc/status", every, harmless},
+	{"go.uber.org/zap github.com/rs/zerolog github.com/sirupsen/logrus github.com/go-logr/logr", every, harmless},
+	{"fmt", "Errorf|Print.*", harmless},
+}
 
-	// assertPackage matches those that only judge what they are given, as assert.NotEmpty does.
-	assertPackage = regexp.MustCompile(`/testify/(assert|require|suite)$`)
+// knownLibraries is searched in order.
+var knownLibraries = []library{
+	// These read and write JSON, XML or YAML, which are the same for both types.
+	{"encoding/json encoding/xml gopkg.in/yaml go.yaml.in/yaml github.com/goccy/go-json github.com/json-iterator/go", every, harmless},
+	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/go-chi/render", ".*(JSON|XML|YAML).*|(Must|Should)?Bind.*", harmless},
+	{"github.com/gofiber/fiber", "JSONP?|XML|.*Parser|Body|Query", harmless},
+	{"github.com/stretchr/testify", "(Not)?(Empty|Nil|Zero)f?|(No)?Errorf?|(True|False|Len)f?", harmless},
 
-	// keeperPackage matches those that keep, compare or copy a struct without minding its IDs' type.
-	keeperPackage = regexp.MustCompile(`testify|gomock|gomega|ginkgo|goconvey|go-cmp|/copier$`)
-)
+	{"fmt github.com/spf13/cast", every, printed},
+	{"github.com/gin-gonic/gin", "String", printed},
+	{"text/template html/template", every, inspected}, // eq and index mind the type
 
-func isLogger(fn *types.Func) bool {
-	return loggerPackage.MatchString(gotype.PathOf(fn)) || fn.Signature().Variadic() && loggerName.MatchString(fn.Name())
+	// These store a value, or compare it whole.
+	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/gofiber/fiber", "Set|(Must)?Get|Locals|Validate", lost},
+	{"github.com/go-playground/validator", "(Struct|Var).*", lost},
+	{"github.com/golang-jwt/jwt github.com/stretchr/testify github.com/onsi/ginkgo github.com/smartystreets/goconvey", every, lost},
+	{"go.uber.org/mock github.com/golang/mock", "InAnyOrder", inspected},
+	{"go.uber.org/mock github.com/golang/mock", every, lost},
+	{check.Gomega, "(Expect|Eventually|Consistently|To|Should).*|Ω|NotTo|Not|And|Or|Equal|MatchError", lost},
+}
+
+// binaryPackage matches libraries that would use objectid.ID's binary and SQL methods.
+// It may match too much, since what they are given is listed.
+var binaryPackage = regexp.MustCompile(`^(encoding/gob|net/rpc|database/sql)$|msgpack|cbor|redis|/cache|ugorji|sessions|securecookie|gorm|pgx|sqlx|/bun(/|$)`)
+
+var majorVersion = regexp.MustCompile(`[/.]v\d+\b`)
+
+// holds reports whether fn is in one of l's packages.
+func (l library) holds(fn *types.Func) bool {
+	path := majorVersion.ReplaceAllString(gotype.PathOf(fn), "")
+	return slices.ContainsFunc(strings.Fields(l.paths), func(root string) bool { return gotype.Within(path, root) })
+}
+
+// find returns the first of the libraries that has fn.
+func find(libraries []library, fn *types.Func) *library {
+	for i, l := range libraries {
+		if l.holds(fn) && regexp.MustCompile("^("+l.names+")$").MatchString(fn.Name()) {
+			return &libraries[i]
+		}
+	}
+	return nil
 }
 
 // riskOfCall returns the risk to the arguments of the call at c, whose fn is a library's.
 func (w walker) riskOfCall(c inspector.Cursor, fn *types.Func) risk {
-	path, alone := gotype.PathOf(fn), w.takesOneValue(c.Node().(*ast.CallExpr), fn)
-	_, compares := check.Compared(w.info, c)
+	path, known := gotype.PathOf(fn), find(knownLibraries, fn)
+	_, compares := w.compared(c)
 	switch {
-	case gotype.InDriver(path), gotype.Within(path, gotype.Root):
+	case gotype.InDriver(path), gotype.Within(path, gotype.Root), find(loggers, fn) != nil:
 		return harmless
 	case w.libraries[path]:
-		return pried
+		return inspected
 	case compares:
 		return tested
 	case path == "reflect":
 		return reflected
-	case isLogger(fn), printerPackage.MatchString(path) && w.isLogged(c):
+	case known != nil && known.risk == printed && isSprint(fn) && w.isLogged(c):
 		return harmless
-	case printerPackage.MatchString(path):
-		return printed
+	case known != nil:
+		return known.risk
 	case binaryPackage.MatchString(path):
 		return encoded
-	case alone && (codecName.MatchString(fn.Name()) || assertPackage.MatchString(path)):
-		return harmless
-	case keeperPackage.MatchString(path), !w.reflects[path], alone && !w.givesBack(c, fn):
+	case isStandard(path):
 		return lost
 	}
-	return pried
+	return inspected
 }
 
-// takesOneValue reports whether at most one of call's arguments may bring an ID in an
-// interface. With two, fn may compare their parts or copy from one to the other:
-//
-//	mapstructure.Decode(order, &doc)
-func (w walker) takesOneValue(call *ast.CallExpr, fn *types.Func) bool {
-	n := 0
-	for i, arg := range call.Args {
-		if spellsOut(core(w.parameter(call, fn.Signature(), i)), gotype.IsAny) && w.mayBeID(arg) {
-			n++
-		}
-	}
-	return n <= 1
-}
-
-// givesBack reports whether the call at c takes a value of any type, and may give back its parts:
-//
-//	structs.Map(order)["ID"]     // does
-//	deepcopy.Copy(order).(Order) // does not
-func (w walker) givesBack(c inspector.Cursor, fn *types.Func) bool {
-	if assertion, ok := c.Parent().Node().(*ast.TypeAssertExpr); ok && isStruct(w.typeOf(assertion)) {
-		return false
-	}
-	sig := fn.Signature()
-	return spellsOut(sig.Params(), gotype.IsAny) && slices.ContainsFunc(parts(sig.Results()), func(t types.Type) bool {
-		_, isBasic := core(t).(*types.Basic)
-		isChained := sig.Recv() != nil && types.Identical(t, sig.Recv().Type())
-		return !isBasic && !isChained && !gotype.IsError(t)
-	})
+// compared is check.Compared, but for a call with options of go-cmp, which may name a type inside the values.
+func (w walker) compared(c inspector.Cursor) (check.Comparison, bool) {
+	found, ok := check.Compared(w.info, c)
+	isOption := func(t types.Type) bool { path, _ := gotype.NameOf(t); return path == check.GoCmp }
+	hasOption := func(arg ast.Expr) bool { return spellsOut(w.typeOf(arg), isOption) }
+	return found, ok && !slices.ContainsFunc(c.Node().(*ast.CallExpr).Args, hasOption)
 }
 
 // isOpen reports whether a library's generic function or type has an interface among what
@@ -124,16 +132,14 @@ func isOpen(generic types.Type) bool {
 
 // findLibraries records the dependencies that name the driver's type, or import one that
 // does. Such a library, as an ODM is, may look for that type in whatever it is given.
-// It also records those that use reflection, without which no other can look into a value.
 func (m *migration) findLibraries() {
 	packages.Visit(m.units, nil, func(pkg *packages.Package) {
 		if m.isOwn(pkg) || gotype.InDriver(pkg.PkgPath) || gotype.Within(pkg.PkgPath, gotype.Root) {
 			return
 		}
-		var knows, reflects bool
-		for path, imported := range pkg.Imports {
+		var knows bool
+		for _, imported := range pkg.Imports {
 			knows = knows || m.libraries[imported.PkgPath]
-			reflects = reflects || path == "reflect" || m.reflects[imported.PkgPath]
 		}
 		for _, file := range pkg.Syntax {
 			ast.Inspect(file, func(n ast.Node) bool {
@@ -143,24 +149,30 @@ func (m *migration) findLibraries() {
 				return !isFields
 			})
 		}
-		m.libraries[pkg.PkgPath], m.reflects[pkg.PkgPath] = knows, reflects && !isStandard(pkg.PkgPath)
+		m.libraries[pkg.PkgPath] = knows
 	})
 }
 
-// isLogged reports whether the expression at c is part of a log, an error or a failed test's message.
+// isLogged reports whether the text at c goes straight into a log, an error or the message of a failed test.
 func (w walker) isLogged(c inspector.Cursor) bool {
 	for ; role(c) != edge.BlockStmt_List && role(c) != edge.File_Decls; c = c.Parent() {
 		fn := gotype.Callee(w.info, c.Parent().Node())
-		if fn == nil {
+		if role(c) != edge.CallExpr_Args || isSprint(fn) {
 			continue
 		}
-		last := fn.Signature().Params().Len() - 1
-		isMessage := last >= 0 && c.ParentEdgeIndex() >= last && messageName.MatchString(fn.Signature().Params().At(last).Name())
-		if isMessage || isLogger(fn) || loggerName.MatchString(fn.Name()) {
-			return true
+		if fn == nil {
+			return w.builtin(c.Parent().Node().(*ast.CallExpr)) == "panic"
 		}
+		params := fn.Signature().Params()
+		param := params.At(min(c.ParentEdgeIndex(), params.Len()-1)).Name()
+		isMessage := gotype.Within(gotype.PathOf(fn), "github.com/stretchr/testify") && strings.HasPrefix(param, "msg")
+		return isMessage || find(loggers, fn) != nil
 	}
 	return false
+}
+
+func isSprint(fn *types.Func) bool {
+	return gotype.IsObject(fn, "fmt", "Sprint", "Sprintf", "Sprintln")
 }
 
 func isStruct(t types.Type) bool {

@@ -69,11 +69,14 @@ If the code does not compile, or the result would not, it writes nothing.
 
 // everywhere describes the changes that belong to no single line.
 const everywhere = `These change wherever an ID is used:
-  - It prints as bare hex, without ObjectID("…"), also in logs and errors, and from an interface or a template.
+  - It prints as bare hex, without ObjectID("…"), also in logs and errors.
   - The error for a bad ID has another text.
   - Decoding refuses 12 raw bytes in JSON or in a BSON string, and reads empty text as the zero ID.
   - objectid.MustFrom also takes hex, a pointer to an ID or another 12-byte array, where the assertion panicked.
 `
+
+// unread ends the report.
+const unread = "Not looked at: what other modules' code does, files that are not Go, and whatever reads your output or logs."
 
 // Main runs the command in dir, with the arguments that follow the word "migrate". It returns the
 // exit status: 0 if it succeeded, even with lines to check, 1 if it refused, and 2 for bad usage.

@@ -317,27 +317,30 @@ func Test(t *testing.T) {
 	require.Contains(t, p.files()["quiet/quiet_test.go"], "objectid.Parse(")
 }
 
-func TestAFieldThatGomegaMatchesByNameIsKept(t *testing.T) {
-	p := newProject(t, "small")
-	p.put("gomega/go.mod", "module github.com/onsi/gomega\ngo 1.25.0\n")
-	p.put("gomega/gomega.go", "package gomega\nfunc HaveField(string, any) any { return nil }\nfunc Match(_, _ any) {}\n")
-	p.goRun("mod", "edit", "-require=github.com/onsi/gomega@v1.0.0", "-replace=github.com/onsi/gomega=./gomega")
-	p.put("match/match.go", `package match
-
-import (
-	"github.com/onsi/gomega"
-	"go.mongodb.org/mongo-driver/v2/bson"
-)
-
-type Order struct {
-	ID    bson.ObjectID
-	Owner bson.ObjectID
+func TestOnlyWhatIsKnownByItsImportPathIsHarmless(t *testing.T) {
+	t.Parallel()
+	newProject(t, "libraries").migrateAndTest("./...")
 }
 
-func match(o Order, id bson.ObjectID) { gomega.Match(o, gomega.HaveField("Owner", id)) }
-`)
-	p.migrate(0, "./match")
-	require.Contains(t, p.files()["match/match.go"], "ID    objectid.ID\n\tOwner bson.ObjectID")
+func TestWhatMayMeetALibraryLaterIsKept(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "libraries")
+	for _, code := range []string{
+		`gomega.Expect(order); gomega.HaveField("Owner", id)`,
+		`gomega.Expect(order); gstruct.MatchFields(map[string]gomega.Matcher{"Owner": gomega.Equal(id)})`,
+		`var data any; func() any { return order }(); template.New("").Execute(nil, data)`,
+		`cmp.IgnoreTypes(bson.ObjectID{})`,
+	} {
+		p.put("later/later.go", `package later
+			import ("html/template"; "github.com/google/go-cmp/cmp"; "github.com/onsi/gomega"; "github.com/onsi/gomega/gstruct")
+			import "go.mongodb.org/mongo-driver/v2/bson"
+			var _, _, _, _ = template.New, cmp.Diff, gomega.Equal, gstruct.MatchFields
+			type Order struct{ Owner bson.ObjectID }
+			func use(order Order, id bson.ObjectID) { `+code+" }")
+		diff, stderr := p.migrate(0, "-diff", "./later")
+		require.NotContains(t, diff, "Owner objectid.ID", code)
+		require.Contains(t, stderr, "later.go:6: the driver's type is kept", code)
+	}
 }
 
 func TestSwagIsToldThatAnIDIsAString(t *testing.T) {
@@ -365,7 +368,7 @@ func TestDiffShowsTheEditsAndWritesNothing(t *testing.T) {
 	require.Contains(t, diff, "\n-\tID    bson.ObjectID\n")
 	require.Contains(t, diff, "\n+\tID    objectid.ID\n")
 	require.Contains(t, diff, "+++ b/go.mod\n")
-	require.Contains(t, stderr, "Would change 3 files")
+	require.Regexp(t, `Would change 3 files; 0 lines to check. Not looked at: .*\n$`, stderr)
 }
 
 func TestPackagesOutsideThePatternsGoOnCompiling(t *testing.T) {
@@ -466,4 +469,15 @@ func TestRaisedVersionsAreListed(t *testing.T) {
 	var mod module
 	mod.listRaised(parse("a v1.0.0\nb v1.0.0\n"), parse("a v1.0.0\nb v1.1.0\nc v1.0.0\n"))
 	require.Equal(t, []note{{path: "go.mod", line: 4, text: "b rises from v1.0.0 to v1.1.0"}}, mod.notes)
+}
+
+func TestARaisedGoLineIsListedWithWhatItChanges(t *testing.T) {
+	before, err := modfile.Parse("go.mod", []byte("go 1.19\n"), nil)
+	require.NoError(t, err)
+	after, err := modfile.Parse("go.mod", []byte("go 1.25.0\n"), nil)
+	require.NoError(t, err)
+	var mod module
+	mod.listRaised(before, after)
+	require.Len(t, mod.notes, 1)
+	require.Regexp(t, "GODEBUG.*vet checks that go test runs.*loop", mod.notes[0].text)
 }

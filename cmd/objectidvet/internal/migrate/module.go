@@ -185,7 +185,8 @@ func (mod *module) listRaised(before, after *modfile.File) {
 	}
 	old := cmp.Or(before.Go, &modfile.Go{Version: "1.16"}).Version
 	if after.Go != nil && version.Lang("go"+old) != version.Lang("go"+after.Go.Version) {
-		text := fmt.Sprintf("the go version rises from %s to %s, and GODEBUG defaults follow it", old, after.Go.Version)
+		text := fmt.Sprintf("the go version rises from %s to %s; GODEBUG defaults follow it, "+
+			"and so do the vet checks that go test runs, which may now fail it", old, after.Go.Version)
 		if version.Compare("go"+old, "go1.22") < 0 {
 			text += "; each turn of a loop also gets its own variables"
 		}

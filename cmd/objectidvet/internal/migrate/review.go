@@ -37,6 +37,7 @@ func (m *migration) note(pos token.Pos, format string, args ...any) {
 var printedForm = regexp.MustCompile(`ObjectID\\*\((\\*"|%q|["` + "`" + `]$)`)
 
 func (m *migration) review() {
+	m.listTwoGenerators()
 	for _, f := range m.sources() {
 		if f.editable { // What other files use has kept its type.
 			for c := range f.root.Preorder((*ast.SelectorExpr)(nil), (*ast.BasicLit)(nil)) {
@@ -72,8 +73,27 @@ func (w walker) reviewText(c inspector.Cursor) {
 			w.note(n.Sel.Pos(), `String gives the bare hex, not ObjectID("…"); check whatever reads this text`)
 		}
 	case *ast.BasicLit:
-		if printedForm.MatchString(n.Value) && (!w.isLogged(c) || strings.HasSuffix(w.file.path, "_test.go")) {
+		if printedForm.MatchString(n.Value) && (!w.isLogged(c) || w.file.isTest()) {
 			w.note(n.Pos(), "this text looks like the driver's printed form of an ID, and objectid.ID prints as bare hex")
+		}
+	}
+}
+
+// listTwoGenerators lists each _id that the driver fills with its own generator, if others now come from New:
+//
+//	ID bson.ObjectID `bson:"_id,omitempty"`
+func (m *migration) listTwoGenerators() {
+	var inCode, inTests bool
+	for _, s := range m.sites {
+		if s.ident.Name == "NewObjectID" && s.moves() {
+			inCode, inTests = inCode || !m.fileAt(s.ident.Pos()).isTest(), true
+		}
+	}
+	for w, c := range m.nodes() {
+		field, ok := c.Node().(*ast.Field)
+		if ok && field.Tag != nil && strings.Contains(field.Tag.Value, `bson:"_id,omitempty`) && (inCode || inTests && w.file.isTest()) {
+			m.note(field.Pos(), "the driver's IDs for an empty _id do not sort with objectid.New's within a second; "+
+				"if that order matters, set it with objectid.New before each insert")
 		}
 	}
 }
@@ -139,7 +159,7 @@ func (m *migration) report(w io.Writer, changes []change, diff bool) {
 	if diff {
 		verb = "Would change"
 	}
-	fmt.Fprintf(w, "%s %s; %s to check.\n", verb, count(len(changes), "file"), count(len(m.notes), "line"))
+	fmt.Fprintf(w, "%s %s; %s to check. %s\n", verb, count(len(changes), "file"), count(len(m.notes), "line"), unread)
 }
 
 func count(n int, noun string) string {

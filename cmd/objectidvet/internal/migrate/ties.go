@@ -23,14 +23,13 @@ type graph struct {
 
 	boxes       []place           // the values that enter an interface
 	settled     map[ast.Expr]bool // boxes that are only compared with a value of their own type
-	unconverted []meeting
-	met         map[meeting]bool
-	lost        []meeting // the structs and lists that may come up in any interface
-	shown       []meeting // what is printed or encoded
-	lookalikes  bool      // an interface may hold something else that objectid.As takes
+	unconverted []exposure
+	exposed     map[exposure]bool
+	lost        []exposure // the structs and lists that may come up in any interface
+	shown       []exposure // what is printed or encoded
+	lookalikes  bool       // an interface may hold something else that objectid.As takes
 
 	libraries  map[string]bool                // by path: those that may look for the driver's type
-	reflects   map[string]bool                // likewise: those that use reflection, beyond the standard library's
 	watchers   [whatIsReflected + 1]token.Pos // the first code that was found to have each reach
 	errorTests []token.Pos                    // the first in each file that looks for an error of the driver's
 	reasons    map[token.Pos]string           // why the code there pins sites, unless it is for the compiler
@@ -40,7 +39,7 @@ func newGraph() graph {
 	return graph{
 		sites: map[*ast.Ident]*site{}, aliases: map[*types.TypeName]*site{}, crossings: map[ast.Expr]*crossing{},
 		mentions: map[token.Pos][]place{}, typeArgs: map[token.Pos][]types.Type{}, settled: map[ast.Expr]bool{},
-		met: map[meeting]bool{}, libraries: map[string]bool{}, reflects: map[string]bool{}, reasons: map[token.Pos]string{},
+		exposed: map[exposure]bool{}, libraries: map[string]bool{}, reasons: map[token.Pos]string{},
 	}
 }
 
@@ -130,7 +129,7 @@ func needsDriverMethod(from, to types.Type) bool {
 // tieImplementations ties methods to each interface that they satisfy, even if
 // no assignment says so: an assertion may test for it while the program runs.
 func (m *migration) tieImplementations() {
-	var ifaces []meeting
+	var ifaces []exposure
 	var concrete []types.Type
 	packages.Visit(m.units, nil, func(pkg *packages.Package) {
 		for _, name := range pkg.Types.Scope().Names() {
@@ -138,7 +137,7 @@ func (m *migration) tieImplementations() {
 			switch {
 			case !ok || t.Obj().Name() != name || t.TypeParams() != nil:
 			case types.IsInterface(t):
-				ifaces = append(ifaces, meeting{typ: t, fate: fate{pos: t.Obj().Pos()}})
+				ifaces = append(ifaces, exposure{typ: t, hazard: hazard{pos: t.Obj().Pos()}})
 			case m.isOwn(pkg):
 				concrete = append(concrete, types.NewPointer(t))
 			}

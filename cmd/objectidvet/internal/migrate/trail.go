@@ -33,11 +33,11 @@ const (
 	lost           // no longer followed
 	tested         // compared, used as a key, or asserted to an ID
 	reflected      // given to package reflect
-	pried          // given to a library that may look for IDs inside it
+	inspected      // given to a library that may look for IDs inside it
 )
 
-// A fate is a risk that a value runs at some place.
-type fate struct {
+// A hazard is a risk at one place in the code.
+type hazard struct {
 	risk risk
 	pos  token.Pos
 	pkg  string // the name of the library that is given it, if one is
@@ -50,19 +50,19 @@ type place struct {
 }
 
 type trail struct {
-	seen  map[token.Pos]bool // the variables and functions that have been followed
-	fates []fate
+	seen    map[token.Pos]bool // the variables and functions that have been followed
+	hazards []hazard
 }
 
-// fates returns every risk that the value at c may run. There are none if it is harmless.
-func (w walker) fates(c inspector.Cursor) []fate {
+// hazards returns every risk that the value at c may run. There are none if it is harmless.
+func (w walker) hazards(c inspector.Cursor) []hazard {
 	t := trail{seen: map[token.Pos]bool{}}
 	t.follow(w, c)
-	return t.fates
+	return t.hazards
 }
 
 func (t *trail) end(r risk, c inspector.Cursor) {
-	t.fates = append(t.fates, fate{risk: r, pos: c.Node().Pos()})
+	t.hazards = append(t.hazards, hazard{risk: r, pos: c.Node().Pos()})
 }
 
 // follow goes on from the expression at c, which may hold the value, to what is done with it.
@@ -110,8 +110,6 @@ func (t *trail) enter(w walker, c inspector.Cursor) {
 	case !mayHold(typ, w.isCarrier):
 	case named != nil && named.NumMethods() > 0 && w.owns(named.Obj()): // An encoder may call one of them.
 		t.end(lost, c)
-	case gotype.IsNamed(typ, "text/template", "FuncMap"): // Its functions are given what the template is.
-		t.end(printed, c)
 	default:
 		t.follow(w, c)
 	}
@@ -233,12 +231,12 @@ func (t *trail) argument(w walker, c inspector.Cursor) {
 		t.end(lost, c)
 	case !w.owns(fn):
 		if r := w.riskOfCall(c.Parent(), fn); r != harmless {
-			t.fates = append(t.fates, fate{r, c.Node().Pos(), fn.Pkg().Name()})
+			t.hazards = append(t.hazards, hazard{r, c.Node().Pos(), fn.Pkg().Name()})
 		}
 	case w.hasBody(call, fn):
 		params := fn.Signature().Params()
 		t.uses(w, params.At(min(c.ParentEdgeIndex(), params.Len()-1)).Pos())
-	case !isLogger(fn):
+	default:
 		t.end(lost, c)
 	}
 }
