@@ -5,17 +5,14 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"math"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 	"golang.org/x/tools/go/analysis/passes/inspect"
 	"golang.org/x/tools/go/ast/inspector"
-	"golang.org/x/tools/go/cfg"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
@@ -68,15 +65,6 @@ type write struct {
 	fromPath path
 	decoded  bool
 }
-
-// A summary tells callers what a function does with decoded values.
-type summary struct {
-	Fills   []int // the parameters into which a driver decodes
-	Edits   []int // the parameters in which it may replace values with our IDs
-	Results []int // the results that a driver decoded
-}
-
-func (*summary) AFact() {}
 
 func buildFlow(pass *analysis.Pass) (any, error) {
 	f := &flow{
@@ -195,193 +183,4 @@ func (f *flow) store(target ast.Expr, w write) {
 func (f *flow) add(v *types.Var, w write) {
 	i, _ := slices.BinarySearchFunc(f.writes[v], w.pos+1, func(w *write, pos token.Pos) int { return cmp.Compare(w.pos, pos) })
 	f.writes[v] = slices.Insert(f.writes[v], i, &w)
-}
-
-// addCallWrites records what calls write to their arguments. That can add to
-// the summary of the function that makes the call, so it repeats until nothing
-// is new.
-func (f *flow) addCallWrites() {
-	type effect struct {
-		arg     ast.Expr
-		decoded bool
-	}
-	done := map[effect]bool{}
-	for known := -1; known != len(done); {
-		known = len(done)
-		for _, c := range f.calls {
-			call := c.Node().(*ast.CallExpr)
-			apply := func(params []int, w write) {
-				for _, i := range params {
-					if e := (effect{argument(f.info, call, i), w.decoded}); e.arg != nil && !done[e] {
-						done[e] = true
-						f.store(e.arg, w)
-					}
-				}
-			}
-			s := f.paramSummary(gotype.Callee(f.info, call))
-			apply(s.Fills, write{at: c, pos: call.End(), decoded: true})
-			apply(s.Edits, write{at: c, pos: call.End(), path: path{someStep}})
-		}
-	}
-}
-
-// paramSummary returns what fn is known to write to its parameters.
-func (f *flow) paramSummary(fn *types.Func) (s summary) {
-	if f.decls[fn] == nil {
-		return f.summaries[fn]
-	}
-	for i := range fn.Signature().Params().Len() {
-		writes := f.writes[fn.Signature().Params().At(i)]
-		if slices.ContainsFunc(writes, func(w *write) bool { return w.decoded && len(w.path) == 0 }) {
-			s.Fills = append(s.Fills, i)
-		}
-		if slices.ContainsFunc(writes, func(w *write) bool { return len(w.path) > 0 && f.mayConvert(w) }) {
-			s.Edits = append(s.Edits, i)
-		}
-	}
-	return s
-}
-
-func (f *flow) decodedResults(fn *types.Func) (results []int) {
-	for i := range fn.Signature().Results().Len() {
-		var found bool
-		f.decodedTracer(&found).result(fn, i, anyPart, nil)
-		if found {
-			results = append(results, i)
-		}
-	}
-	return results
-}
-
-// driverSummary describes a function of either driver.
-func driverSummary(fn *types.Func) summary {
-	name, params := fn.Name(), fn.Signature().Params()
-	if name == "Distinct" {
-		return summary{Results: []int{0}}
-	}
-	decodes := name == "Decode" || name == "All" || strings.HasPrefix(name, "Unmarshal")
-	if last := params.Len() - 1; decodes && last >= 0 && gotype.IsInterface(params.At(last).Type()) {
-		return summary{Fills: []int{last}}
-	}
-	return summary{}
-}
-
-// enclosing returns the innermost node of one of the given types that is c or holds it, or nil.
-func enclosing(c inspector.Cursor, kinds ...ast.Node) ast.Node {
-	for outer := range c.Enclosing(kinds...) {
-		return outer.Node()
-	}
-	return nil
-}
-
-// EnclosingFunc returns the innermost function declaration or literal around c, or nil.
-func EnclosingFunc(c inspector.Cursor) ast.Node {
-	return enclosing(c, (*ast.FuncDecl)(nil), (*ast.FuncLit)(nil))
-}
-
-// switchSubject returns the x of "switch x.(type)" or "switch v := x.(type)".
-func switchSubject(s *ast.TypeSwitchStmt) ast.Expr {
-	if assign, ok := s.Assign.(*ast.AssignStmt); ok {
-		return ast.Unparen(assign.Rhs[0]).(*ast.TypeAssertExpr).X
-	}
-	return ast.Unparen(s.Assign.(*ast.ExprStmt).X).(*ast.TypeAssertExpr).X
-}
-
-// Sides returns the two sides of an assignment or a declaration, and nil for any other node.
-func Sides(n ast.Node) (names, values []ast.Expr) {
-	switch n := n.(type) {
-	case *ast.AssignStmt:
-		return n.Lhs, n.Rhs
-	case *ast.ValueSpec:
-		for _, name := range n.Names {
-			names = append(names, name)
-		}
-		return names, n.Values
-	}
-	return nil, nil
-}
-
-// A body is the control flow of one function or function literal.
-type body struct {
-	*ast.BlockStmt
-	blocks []*cfg.Block // the first is the entry
-	preds  map[*cfg.Block][]*cfg.Block
-}
-
-func newBody(block *ast.BlockStmt, graph *cfg.CFG) *body {
-	b := &body{block, graph.Blocks, map[*cfg.Block][]*cfg.Block{}}
-	for _, from := range b.blocks {
-		for _, to := range from.Succs {
-			if from.Live {
-				b.preds[to] = append(b.preds[to], from)
-			}
-		}
-	}
-	return b
-}
-
-// runs reports whether block runs the code that ends at pos or holds it. A loop's or
-// a case's variables are set where its body begins.
-func runs(block *cfg.Block, pos token.Pos) bool {
-	switch stmt := block.Stmt.(type) {
-	case *ast.RangeStmt:
-		if block.Kind == cfg.KindRangeBody && pos == stmt.Body.Pos() {
-			return true
-		}
-	case *ast.CaseClause:
-		if block.Kind == cfg.KindSwitchCaseBody && pos == stmt.Colon {
-			return true
-		}
-	}
-	return slices.ContainsFunc(block.Nodes, func(n ast.Node) bool { return n.Pos() <= pos && pos <= n.End() })
-}
-
-// bodyAt returns the innermost body that holds pos, or nil.
-func (f *flow) bodyAt(pos token.Pos) *body {
-	for _, b := range slices.Backward(f.bodies) {
-		if encloses(b, pos) {
-			return b
-		}
-	}
-	return nil
-}
-
-// reaching returns the writes to v that a use of its part p at pos may see. FromOutside
-// reports whether it may also see the value that v had when the function was called.
-//
-// It walks the control flow back from pos, and each path ends at a write that replaces
-// all of p. From the start of a function literal it goes on where the literal stands.
-func (f *flow) reaching(v *types.Var, pos token.Pos, p path) (found []*write, fromOutside bool) {
-	b := f.bodyAt(pos)
-	if b == nil {
-		return f.writes[v], true
-	}
-	seen := map[*cfg.Block]bool{}
-	var walk func(block *cfg.Block, before token.Pos)
-	walk = func(block *cfg.Block, before token.Pos) {
-		for _, w := range slices.Backward(f.writes[v]) {
-			if w.pos <= before && runs(block, w.pos) {
-				found = append(found, w)
-				if covers(w.path, p) && f.bodyAt(w.pos) == b { // a literal inside b may never run
-					return
-				}
-			}
-		}
-		fromOutside = fromOutside || block == b.blocks[0]
-		for _, pred := range b.preds[block] {
-			if !seen[pred] {
-				seen[pred] = true
-				walk(pred, math.MaxInt)
-			}
-		}
-	}
-	if i := slices.IndexFunc(b.blocks, func(block *cfg.Block) bool { return runs(block, pos) }); i >= 0 {
-		walk(b.blocks[i], pos)
-	}
-	if !fromOutside {
-		return found, false
-	}
-	earlier, fromOutside := f.reaching(v, b.Pos()-1, p)
-	isInside := func(w *write) bool { return encloses(b, w.pos) }
-	return append(found, slices.DeleteFunc(slices.Clone(earlier), isInside)...), fromOutside
 }

@@ -1,13 +1,13 @@
 // Package migrate moves a module from the MongoDB drivers' ObjectID type to
 // objectid.ID.
 //
-// One rule keeps it safe: where it cannot show that a change keeps behaviour, the
-// declaration keeps the driver's type, and one line says why.
+// One rule keeps it safe: where it cannot show from the module's code that a change keeps
+// behaviour, the declaration keeps the driver's type, or the line is listed.
 //
-// It works in these steps, and writes nothing before the last:
+// It works in these steps, and writes nothing before the last (plan.go):
 //
 //  1. Load and type-check the module, once for each set of build tags and each
-//     platform that its files ask for (load.go, builds.go, module.go).
+//     platform that its files ask for (load.go, builds.go, require.go).
 //  2. Find the sites, which are the places that name the driver's type or make
 //     a value of it, and rename each as shown below (sites.go).
 //  3. Follow every value to where it is used (flows.go, generics.go). An ID or a
@@ -20,7 +20,7 @@
 //  6. Edit the text (rewrite.go, setup.go), and list what a person has to
 //     look at (review.go).
 //  7. Type-check the result, and run the checks on it. If they report a new line, pin
-//     its sites and edit again. Then write it (result.go).
+//     its sites and edit again. Then write it (result.go, write.go).
 //
 // # Renaming the sites
 //
@@ -51,11 +51,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
-
-	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
 )
 
 const usage = `usage: objectidvet migrate [-diff] [packages]
@@ -66,17 +63,6 @@ If the code does not compile, or the result would not, it writes nothing.
 
   -diff   print a unified diff, and write nothing
 `
-
-// everywhere describes the changes that belong to no single line.
-const everywhere = `These change wherever an ID is used:
-  - It prints as bare hex, without ObjectID("…"), also in logs and errors.
-  - The error for a bad ID has another text.
-  - Decoding refuses 12 raw bytes in JSON or in a BSON string, and reads empty text as the zero ID.
-  - objectid.MustFrom also takes hex, a pointer to an ID or another 12-byte array, where the assertion panicked.
-`
-
-// unread ends the report.
-const unread = "Not looked at: what other modules' code does, files that are not Go, and whatever reads your output or logs."
 
 // Main runs the command in dir, with the arguments that follow the word "migrate". It returns the
 // exit status: 0 if it succeeded, even with lines to check, 1 if it refused, and 2 for bad usage.
@@ -109,15 +95,6 @@ func Main(dir string, args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
-// A migration holds the state of one run.
-type migration struct {
-	*program
-	graph
-
-	moved bool // some site takes the new type
-	notes []note
-}
-
 func run(dir string, patterns []string, diff bool, stdout, stderr io.Writer) error {
 	prog, err := loadProgram(dir, patterns)
 	if err != nil {
@@ -137,88 +114,4 @@ func run(dir string, patterns []string, diff bool, stdout, stderr io.Writer) err
 		m.report(stderr, changes, diff)
 	}
 	return err
-}
-
-// plan returns the changes to make, having checked the result.
-func (m *migration) plan() (changes []change, err error) {
-	reported, err := m.findings()
-	if err != nil {
-		return nil, err
-	}
-	m.findLibraries()
-	m.findSites()
-	if err := m.checkWithAliases(); err != nil {
-		return nil, err
-	}
-	m.decide()
-	units, notes := m.units, m.notes
-	for again := true; again; {
-		m.units, m.notes = units, slices.Clone(notes)
-		if changes = m.edit(); changes == nil {
-			return nil, nil
-		}
-		if err := m.checkResult(); err != nil {
-			return nil, err
-		}
-		if again, err = m.keepReported(reported); err != nil {
-			return nil, err
-		}
-	}
-	if m.mod.changes != nil && m.mod.vendored() {
-		if err := m.mod.checkVendor(); err != nil {
-			return nil, err
-		}
-	}
-	swag, err := m.setUpSwag()
-	m.notes = append(m.notes, m.mod.notes...)
-	return slices.Concat(changes, swag, m.mod.changes), err
-}
-
-// decide works out which sites have to keep the driver's type, and where values are converted.
-func (m *migration) decide() {
-	for w, c := range m.nodes() {
-		w.follow(c)
-	}
-	for _, u := range m.units {
-		m.tieInstances(u)
-	}
-	m.followBoxes()
-	for w, c := range m.nodes() {
-		w.findWatchers(c)
-	}
-	m.tieImplementations()
-	m.keepWatched()
-	m.keepAssertions()
-}
-
-// edit returns the changes to the Go files, and notes the lines to check.
-func (m *migration) edit() (changes []change) {
-	m.settle()
-	m.listKept()
-	for _, f := range m.sources() {
-		f.reset()
-		if f.editable {
-			m.rewrite(f)
-		}
-	}
-	m.convert()
-	if m.moved || slices.ContainsFunc(m.sources(), func(f *file) bool { return f.imports(gotype.Root) }) {
-		m.setUpDrivers()
-	}
-	if m.moved {
-		m.review()
-	}
-	m.listLeftovers()
-	for _, f := range m.sources() {
-		if len(f.edits)+len(f.added) > 0 {
-			f.editImports()
-			changes = append(changes, change{path: f.path, before: f.raw, after: f.apply()})
-		}
-	}
-	return changes
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

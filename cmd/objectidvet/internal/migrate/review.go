@@ -168,3 +168,14 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// everywhere describes the changes that belong to no single line.
+const everywhere = `These change wherever an ID is used:
+  - It prints as bare hex, without ObjectID("…"), also in logs and errors.
+  - The error for a bad ID has another text.
+  - Decoding refuses 12 raw bytes in JSON or in a BSON string, and reads empty text as the zero ID.
+  - objectid.MustFrom also takes hex, a pointer to an ID or another 12-byte array, where the assertion panicked.
+`
+
+// unread ends the report.
+const unread = "Not looked at: what other modules' code does, files that are not Go, and whatever reads your output or logs."
