@@ -4,10 +4,10 @@ NEWEST_GO = go1.27.3
 
 # Users import or install the published modules; the others only serve the tests.
 PUBLISHED = . cmd/objectidvet lease/etcdstore
-MODULES = $(PUBLISHED) interop internal/devserver/container
+MODULES = $(PUBLISHED) interop internal/testenv/devserver/container
 
 ROOT = github.com/objectid/objectid
-DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/codectest internal/v1hook byid byid/job typed segment mongouuid)
+DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/testenv/codectest internal/v1hook byid byid/job typed segment mongouuid)
 SLOW_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=etcdstore '^func TestSlow' .)))
 
 .PHONY: test test-interop test-slow test-tools test-newest-go lint bench soak
@@ -30,9 +30,9 @@ test-slow:
 
 # What needs no server, and takes long to build.
 test-tools:
-	go test -timeout 40m -run TestDocSnippetsCompile ./internal/projecttest
+	go test -timeout 40m -run TestDocSnippetsCompile ./internal/testenv/projecttest
 	go test -C cmd/objectidvet -timeout 40m ./...
-	go test -C internal/devserver/container ./...
+	go test -C internal/testenv/devserver/container ./...
 
 # Its encoding/json has new insides.
 test-newest-go:

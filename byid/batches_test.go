@@ -10,7 +10,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 func batches(ctx context.Context, coll *mongo.Collection, r objectid.Range, size int, opts ...byid.Option) (all []objectid.Range, errs []error) {

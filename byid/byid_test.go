@@ -13,7 +13,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 // requireJobsFail checks that Partition and Batches both fail, and returns the errors.

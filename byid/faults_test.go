@@ -15,9 +15,9 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/devserver"
 	"github.com/objectid/objectid/internal/idindex"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/devserver"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 func TestAFailingServer(t *testing.T) {

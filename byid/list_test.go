@@ -11,7 +11,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 func page(tb testing.TB, coll *mongo.Collection, r objectid.Range, q byid.Query) (ids []objectid.ID, more bool) {

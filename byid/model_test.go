@@ -15,7 +15,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 var seeds = flag.Uint64("seeds", 21, "how many random lists to walk")

@@ -19,7 +19,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 	"github.com/objectid/objectid/mongov2"
 	"github.com/objectid/objectid/opaque"
 	"github.com/objectid/objectid/typed"

@@ -7,7 +7,7 @@ import (
 	// keeps the newest v1 in go.mod.
 	_ "go.mongodb.org/mongo-driver/mongo"
 
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 // redisKey returns a client and a new key, which is deleted when t ends.

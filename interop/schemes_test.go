@@ -10,7 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid/internal/durable"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 	"github.com/objectid/objectid/segment"
 	"github.com/objectid/objectid/snowflake"
 )

@@ -13,8 +13,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/devserver"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/lease/internal/storetest"
 	"github.com/objectid/objectid/lease/mongostore"

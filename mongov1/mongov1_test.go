@@ -15,7 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/bson/primitive"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/codectest"
+	"github.com/objectid/objectid/internal/testenv/codectest"
 	"github.com/objectid/objectid/mongov1"
 )
 

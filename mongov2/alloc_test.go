@@ -13,7 +13,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/codectest"
+	"github.com/objectid/objectid/internal/testenv/codectest"
 	"github.com/objectid/objectid/mongov2"
 	"github.com/objectid/objectid/typed"
 )

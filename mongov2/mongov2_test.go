@@ -16,7 +16,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/bsonvalue"
-	"github.com/objectid/objectid/internal/codectest"
+	"github.com/objectid/objectid/internal/testenv/codectest"
 	"github.com/objectid/objectid/mongov2"
 	"github.com/objectid/objectid/typed"
 )

@@ -17,7 +17,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 	_ "github.com/objectid/objectid/mongov1"
 	"github.com/objectid/objectid/mongov2"
 	"github.com/objectid/objectid/typed"

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 	"github.com/objectid/objectid/opaque"
 	"github.com/objectid/objectid/typed"
 )

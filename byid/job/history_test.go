@@ -20,7 +20,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 // A backup is the documents of some collections, by name.

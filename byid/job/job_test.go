@@ -24,8 +24,8 @@ import (
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
 	"github.com/objectid/objectid/byid/job"
-	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/devserver"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 var errStop = errors.New("stop")

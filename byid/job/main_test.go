@@ -15,7 +15,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 var seeds = flag.Uint64("seeds", 4, "how many random histories the model test tries")

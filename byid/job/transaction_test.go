@@ -23,8 +23,8 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job"
-	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/devserver"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 // beside calls f while an application writes one of coll's n orders perSecond times a second,

@@ -27,7 +27,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/testenv/devserver"
 	"github.com/objectid/objectid/mongov2"
 )
 

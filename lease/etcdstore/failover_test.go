@@ -9,17 +9,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/devserver"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 	"github.com/objectid/objectid/lease"
-	"github.com/objectid/objectid/lease/internal/failover"
 	"github.com/objectid/objectid/lease/internal/storetest"
 )
 
 func TestSlowEtcdPassesTheStoresSuite(t *testing.T) { storetest.RunSlow(t, backend) }
 
 func TestSlowAFleetRidesOutTheLossOfTheLeader(t *testing.T) {
-	failover.Run(t, failover.Backend{Start: devserver.StartEtcdQuorum, Open: openAsDocumented})
+	storetest.RunFailover(t, storetest.Cluster{Start: devserver.StartEtcdQuorum, Open: openAsDocumented})
 }
 
 // openAsDocumented returns the store that withStore makes, and keeps withStore

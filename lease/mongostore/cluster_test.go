@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/lease/mongostore"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/go-zookeeper/zk"
 	"github.com/stretchr/testify/require"
 
-	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/devserver"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 var errNoSuchHost = errors.New("no such host")

@@ -8,14 +8,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/testenv/devserver"
 	"github.com/objectid/objectid/lease"
-	"github.com/objectid/objectid/lease/internal/failover"
+	"github.com/objectid/objectid/lease/internal/storetest"
 	"github.com/objectid/objectid/lease/zkstore"
 )
 
 func TestSlowAFleetRidesOutTheLossOfTheLeader(t *testing.T) {
-	failover.Run(t, failover.Backend{
+	storetest.RunFailover(t, storetest.Cluster{
 		Start: devserver.StartZooKeeperQuorum,
 		Open: func(t *testing.T, addrs []string) lease.Store {
 			conn, err := zkstore.Connect(addrs, 10*time.Second)

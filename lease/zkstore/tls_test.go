@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 // The server is a real ZooKeeper, behind a listener that ends the TLS.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/testenv/devserver"
 	"github.com/objectid/objectid/lease"
 )
 

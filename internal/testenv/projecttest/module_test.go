@@ -31,7 +31,7 @@ func newImporter(t *testing.T) string {
 	if testing.Short() {
 		t.Skip("may download modules")
 	}
-	root, err := filepath.Abs("../..")
+	root, err := filepath.Abs("../../..")
 	require.NoError(t, err)
 	dir := t.TempDir()
 	program := `package main; import ("fmt"; "` + modulePath + `"); func main() { fmt.Print(objectid.New()) }`

@@ -1,7 +1,4 @@
-// Package failover tests that a fleet rides out the loss of its store's leader.
-// Every store's slow tests run this one scenario, on three real servers with their
-// default timing.
-package failover
+package storetest
 
 import (
 	"context"
@@ -15,14 +12,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/objectid/objectid/internal/devserver"
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/devserver"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 	"github.com/objectid/objectid/lease"
 )
 
 const (
 	// These are package lease's defaults.
-	ttl        = 30 * time.Second
+	defaultTTL = 30 * time.Second
 	renewEvery = 4 * time.Second
 
 	maxTrials = 3
@@ -35,12 +32,12 @@ const (
 	// since a Close that fails in the outage leaves its slot held.
 	slots = residents + visitors + newcomers + 6
 
-	// patience is how long to wait for what must happen, on however busy a machine.
-	patience = 90 * time.Second
+	// clusterPatience is how long to wait for what must happen, on however busy a machine.
+	clusterPatience = 90 * time.Second
 )
 
-// A Backend is one kind of store.
-type Backend struct {
+// A Cluster is one kind of store, on three real servers with their default timing.
+type Cluster struct {
 	Start func(context.Context) (*devserver.Quorum, error)
 
 	// Open returns a store with a client of its own, which is set up as docs/stores.md
@@ -48,9 +45,9 @@ type Backend struct {
 	Open func(t *testing.T, addrs []string) lease.Store
 }
 
-// Run kills the leader of one quorum, and freezes the leader of another. With -v, it
-// logs the figures that docs/stores.md gives.
-func Run(t *testing.T, b Backend) {
+// RunFailover tests that a fleet rides out the loss of its store's leader, which it kills in one
+// quorum and freezes in another. With -v, it logs the figures that docs/stores.md gives.
+func RunFailover(t *testing.T, b Cluster) {
 	for _, fault := range servertest.Faults {
 		t.Run(fault.Name, func(t *testing.T) {
 			t.Parallel()
@@ -66,10 +63,10 @@ func Run(t *testing.T, b Backend) {
 }
 
 // trial runs a fleet through one fault. It reports whether it must be repeated.
-func trial(t *testing.T, b Backend, fault servertest.Fault) (repeat bool) {
+func trial(t *testing.T, b Cluster, fault servertest.Fault) (repeat bool) {
 	quorum := servertest.Quorum(t, b.Start)
 	open := func() lease.Store { return b.Open(t, quorum.Addrs()) }
-	f, probe := newFleet(t, ttl), open()
+	f, probe := newFleet(t, defaultTTL), open()
 	defer f.stop()
 
 	// The residents start in turn over one period of renewal. So when the fault comes,
@@ -136,7 +133,7 @@ func trial(t *testing.T, b Backend, fault servertest.Fault) (repeat bool) {
 	f.stop()
 	// An election in which the vote is split needs a second round. The store can then be
 	// down for longer than any lease of this TTL could last.
-	if f.firstStall != nil && outage > ttl-renewEvery-time.Second {
+	if f.firstStall != nil && outage > defaultTTL-renewEvery-time.Second {
 		t.Log(f.firstStall)
 		return true
 	}
@@ -149,7 +146,7 @@ func trial(t *testing.T, b Backend, fault servertest.Fault) (repeat bool) {
 func awaitWrite(ctx context.Context, store lease.Store) error {
 	var attempts sync.WaitGroup
 	defer attempts.Wait()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, clusterPatience)
 	defer cancel()
 	written := make(chan struct{}, 1)
 	for {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/objectid/objectid/internal/servertest"
+	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 func TestDocSnippetsCompile(t *testing.T) {
@@ -24,7 +24,7 @@ func TestDocSnippetsCompile(t *testing.T) {
 }
 
 var (
-	project = os.DirFS("../..")
+	project = os.DirFS("../../..")
 
 	link    = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]+))?\)`)      // gives a relative link's file and its anchor
 	mention = regexp.MustCompile(`\b(docs/[\w-]+\.md)(?:#([\w-]+))?`) // likewise, for a page that is named from the top

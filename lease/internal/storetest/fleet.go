@@ -1,4 +1,4 @@
-package failover
+package storetest
 
 import (
 	"context"
@@ -52,7 +52,7 @@ func (f *fleet) stop() {
 }
 
 func (f *fleet) acquire(store lease.Store) (*lease.Lease, error) {
-	ctx, cancel := context.WithTimeout(f.ctx, patience)
+	ctx, cancel := context.WithTimeout(f.ctx, clusterPatience)
 	defer cancel()
 	return lease.Acquire(ctx, store, lease.WithSlots(slots), lease.WithTTL(f.ttl))
 }
@@ -151,7 +151,7 @@ func (f *fleet) awaitRenewals(since time.Time) {
 	for _, l := range settled {
 		for !f.windowEnd(l).After(beyond) {
 			require.False(f.t, f.t.Failed(), "giving up")
-			require.Less(f.t, time.Since(since), patience, "a holder does not renew: %v", l.Err())
+			require.Less(f.t, time.Since(since), clusterPatience, "a holder does not renew: %v", l.Err())
 			time.Sleep(makeEvery)
 		}
 	}

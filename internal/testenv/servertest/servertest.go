@@ -21,7 +21,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/testenv/devserver"
 )
 
 // A shared server starts on first use and serves all of a package's tests.

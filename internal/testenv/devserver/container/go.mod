@@ -1,4 +1,4 @@
-module github.com/objectid/objectid/internal/devserver/container
+module github.com/objectid/objectid/internal/testenv/devserver/container
 
 go 1.25.0
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/objectid/objectid/internal/devserver"
+	"github.com/objectid/objectid/internal/testenv/devserver"
 )
 
 // Quorum starts three servers that only tb uses, and stops them when tb ends.

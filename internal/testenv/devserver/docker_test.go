@@ -78,7 +78,7 @@ func TestCondaIsTriedWithoutTheGoCommand(t *testing.T) {
 func TestTheContainerCommandIsFoundFromAnyPackage(t *testing.T) {
 	want, err := os.Stat("container")
 	require.NoError(t, err)
-	for _, from := range []string{".", "../..", "../../examples/orders"} {
+	for _, from := range []string{".", "../../..", "../../../examples/orders"} {
 		t.Run(from, func(t *testing.T) {
 			t.Chdir(from)
 			dir, err := containerDir(t.Context())
