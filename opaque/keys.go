@@ -37,13 +37,13 @@ func New(prefix string, key []byte, oldKeys ...[]byte) (*Codec, error) {
 }
 
 func unkeyedCodec(prefix string) *Codec {
-	keys := new(keyList)
-	return &Codec{prefix + "_", keys, trait.NewReadiness(func() error {
-		if keys.Load() == nil {
-			return errNoKeys
-		}
-		return nil
-	})}
+	c := &Codec{prefix: prefix + "_", keys: new(keyList)}
+	c.readiness = trait.NewReadiness(func() error {
+		_, err := c.loadKeys()
+		return err
+	})
+	c.encoding = trait.NewEncoding(c.encode)
+	return c
 }
 
 // setKeys derives c's keys from secrets, which have been checked.

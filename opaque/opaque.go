@@ -41,12 +41,16 @@ type Codec struct {
 	keys *keyList
 
 	readiness // tells package typed whether there are keys, also through a type that embeds a Codec
+	encoding  // gives package typed a text as bytes
 }
 
 // A keyList has the current key first. Package fmt cannot see through an atomic.Pointer.
 type keyList struct{ atomic.Pointer[[]derivedKey] }
 
-type readiness = trait.Readiness
+type (
+	readiness = trait.Readiness
+	encoding  = trait.Encoding
+)
 
 // loadKeys returns c's keys, of which there is at least one.
 func (c *Codec) loadKeys() ([]derivedKey, error) {
@@ -71,9 +75,14 @@ func (c *Codec) Pattern() string {
 // Encode returns id's text under the current key, or "" for the zero ID or if there
 // are no keys yet.
 func (c *Codec) Encode(id objectid.ID) string {
+	text := c.encode(id)
+	return unsafe.String(unsafe.SliceData(text), len(text)) // nothing else refers to text
+}
+
+func (c *Codec) encode(id [12]byte) []byte {
 	keys, err := c.loadKeys()
-	if id.IsZero() || err != nil {
-		return ""
+	if objectid.ID(id).IsZero() || err != nil {
+		return nil
 	}
 	// The block is encrypted in the place where its digits will go.
 	text := make([]byte, len(c.prefix)+digits)
@@ -81,7 +90,7 @@ func (c *Codec) Encode(id objectid.ID) string {
 	copy(number, id[:])
 	keys[0].id.Encrypt(number, number)
 	base62.Encode(number, binary.BigEndian.Uint64(number), binary.BigEndian.Uint64(number[8:]))
-	return unsafe.String(&text[0], len(text)) // nothing else refers to text, and package typed relies on that
+	return text
 }
 
 // blocks holds Decode's scratch space. A local variable would be allocated each time, since

@@ -166,7 +166,7 @@ func TestNoVerbShowsAKey(t *testing.T) {
 	for _, v := range []any{c, *c, struct{ c *Codec }{c}, struct{ c Codec }{*c}} {
 		for _, verb := range strings.Fields("%v %+v %#v %s %q %d %x %p %t") {
 			text := fmt.Sprintf(verb, v)
-			require.Less(t, len(text), 200, "%s of %T", verb, v)
+			require.Less(t, len(text), 300, "%s of %T", verb, v)
 			require.NotRegexp(t, fmt.Sprintf("%d|%x|%x|171 171|abababab", word, word, derived[:4]), text)
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"unsafe"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/invalid"
+	"github.com/objectid/objectid/internal/trait"
 	"github.com/objectid/objectid/opaque"
 )
 
@@ -26,24 +26,27 @@ func Parse[K Kind](s string) (ID[K], error) {
 
 // String returns id's text.
 func (id ID[K]) String() string {
-	text, _, err := id.text()
+	text, err := id.text()
 	if err != nil {
 		return "<no codec>"
 	}
 	return text
 }
 
-// text returns id's text, and the codec that made it.
-func (id ID[K]) text() (string, Codec, error) {
+func (id ID[K]) text() (string, error) {
 	codec, err := codecOf[K]()
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
-	text := codec.Encode(objectid.ID(id))
+	return encode(objectid.ID(id), codec)
+}
+
+func encode(id objectid.ID, codec Codec) (string, error) {
+	text := codec.Encode(id)
 	if text == "" && !id.IsZero() {
-		return "", nil, fmt.Errorf("typed: the codec, a %T, gave no text for an ID", codec)
+		return "", fmt.Errorf("typed: the codec, a %T, gave no text for an ID", codec)
 	}
-	return text, codec, nil
+	return text, nil
 }
 
 // Format implements [fmt.Formatter], so that every verb formats id's text and none
@@ -58,17 +61,23 @@ func (id ID[K]) Format(f fmt.State, verb rune) {
 
 // AppendText implements [encoding.TextAppender]. It appends id's text.
 func (id ID[K]) AppendText(b []byte) ([]byte, error) {
-	text, _, err := id.text()
+	text, err := id.text()
 	return append(b, text...), err
 }
 
 // MarshalText implements [encoding.TextMarshaler], which makes an ID a string in
 // JSON, as a value or as a map key.
 func (id ID[K]) MarshalText() ([]byte, error) {
-	text, codec, err := id.text()
-	if _, fresh := codec.(*opaque.Codec); fresh && text != "" {
-		return unsafe.Slice(unsafe.StringData(text), len(text)), nil // its Encode keeps no reference
+	codec, err := codecOf[K]()
+	if err != nil {
+		return nil, err
 	}
+	if c, ok := codec.(*opaque.Codec); ok {
+		if text := trait.EncodeBytes(c, id); text != nil {
+			return text, nil
+		}
+	}
+	text, err := encode(objectid.ID(id), codec)
 	return append([]byte(nil), text...), err
 }
 

@@ -42,3 +42,20 @@ func NotReady(v any) error {
 	}
 	return nil
 }
+
+// An Encoding lets [EncodeBytes] get an ID's text from a codec that embeds it, without the
+// copy that converting a string would take.
+type Encoding struct{ encode func(id [12]byte) []byte }
+
+// NewEncoding returns an Encoding that answers with encode.
+func NewEncoding(encode func(id [12]byte) []byte) Encoding { return Encoding{encode} }
+
+func (e Encoding) ownEncoding() Encoding { return e }
+
+// EncodeBytes returns id's text in a new slice, or nil if the codec gives none.
+func EncodeBytes(codec interface{ ownEncoding() Encoding }, id [12]byte) []byte {
+	if e := codec.ownEncoding(); e.encode != nil {
+		return e.encode(id)
+	}
+	return nil
+}
