@@ -7,10 +7,9 @@ import (
 	"net"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
-
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/mongodriver"
 )
 
 // grace is how long a run that is ending may still spend on recording finished work,
@@ -67,5 +66,5 @@ func isOutage(err error) bool {
 func hasNoPrimary(err error) bool {
 	var network *net.OpError
 	refused := errors.As(err, &network) && network.Op == "dial"
-	return refused || errors.As(err, new(topology.ServerSelectionError)) || durable.HasCode(err, durable.NoPrimaryCodes...)
+	return refused || mongodriver.IsNoServer(err) || durable.HasCode(err, durable.NoPrimaryCodes...)
 }

@@ -11,11 +11,11 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
-	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/mongodriver"
 )
 
 func (j *job) transactionOptions() *options.TransactionOptionsBuilder {
@@ -155,8 +155,7 @@ func isAborted(err error) bool {
 		return isOutage(err)
 	}
 	// The driver sent nothing, for want of a server or a connection.
-	return durable.IsPoolCleared(err) || errors.As(err, new(topology.ServerSelectionError)) ||
-		errors.As(err, new(topology.WaitQueueTimeoutError)) || errors.As(err, new(topology.ConnectionError))
+	return durable.IsPoolCleared(err) || mongodriver.IsNoServer(err) || mongodriver.IsNoConnection(err)
 }
 
 // mayHaveCommitted reports whether a commit has to be sent again to learn its outcome.

@@ -8,7 +8,8 @@ import (
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
+
+	"github.com/objectid/objectid/internal/mongodriver"
 )
 
 // NoPrimaryCodes are the server's errors for an election, a shutdown or a lost member.
@@ -44,18 +45,11 @@ func IsPoolCleared(err error) bool {
 // HasCode reports whether err is from the server, and has one of the codes.
 func HasCode(err error, codes ...int) bool {
 	var server mongo.ServerError
-	// Some of the driver's methods return a write concern's error in one of these forms instead.
-	var bare mongo.WriteConcernError
-	var raw driver.WriteCommandError
-	switch {
-	case errors.As(err, &server):
+	if errors.As(err, &server) {
 		return slices.ContainsFunc(codes, server.HasErrorCode)
-	case errors.As(err, &bare):
-		return slices.Contains(codes, bare.Code)
-	case errors.As(err, &raw) && raw.WriteConcernError != nil:
-		return slices.Contains(codes, int(raw.WriteConcernError.Code))
 	}
-	return false
+	code, ok := mongodriver.WriteConcernCode(err)
+	return ok && slices.Contains(codes, code)
 }
 
 // HasLabel reports whether the server or the driver gave err one of the labels.

@@ -10,6 +10,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 )
 
 // The driver has no method to return a collection's encoding or the size of its pool. They are
@@ -75,4 +77,28 @@ func Encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
 		return nil, fmt.Errorf("a %T is encoded as %v, want a document", filter, value.Type)
 	}
 	return value.Value, nil
+}
+
+// The driver returns the errors below from packages that it calls experimental.
+
+// IsNoServer reports whether the driver found no server for an operation.
+func IsNoServer(err error) bool { return errors.As(err, new(topology.ServerSelectionError)) }
+
+// IsNoConnection reports whether the driver got no connection to the server that it chose.
+func IsNoConnection(err error) bool {
+	return errors.As(err, new(topology.WaitQueueTimeoutError)) || errors.As(err, new(topology.ConnectionError))
+}
+
+// WriteConcernCode returns the code of a write concern's error that is no [mongo.ServerError].
+// Some of the driver's methods return one in these forms.
+func WriteConcernCode(err error) (code int, ok bool) {
+	var bare mongo.WriteConcernError
+	var raw driver.WriteCommandError
+	switch {
+	case errors.As(err, &bare):
+		return bare.Code, true
+	case errors.As(err, &raw) && raw.WriteConcernError != nil:
+		return int(raw.WriteConcernError.Code), true
+	}
+	return 0, false
 }
