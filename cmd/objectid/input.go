@@ -52,11 +52,7 @@ func (in *inputLoop) argument(arg string, convert converter) error {
 }
 
 func (in *inputLoop) lines(convert converter) error {
-	text, err := in.text(in.cmd.InOrStdin())
-	if err != nil {
-		return fmt.Errorf("standard input: %w", err)
-	}
-	err = textscan.Lines(text, func(n int, line string, tooLong error) error {
+	err := textscan.Lines(textscan.Decode(in.flushing(in.cmd.InOrStdin())), func(n int, line string, tooLong error) error {
 		if tooLong != nil {
 			return in.report(fmt.Errorf("line %d: %w; to find IDs in text, use --scan", n, tooLong))
 		}
@@ -66,21 +62,24 @@ func (in *inputLoop) lines(convert converter) error {
 		}
 		return in.show(result)
 	})
-	if err == nil && in.shown == 0 && !in.failed {
+	if err != nil {
+		return fmt.Errorf("standard input: %w", err)
+	}
+	if in.shown == 0 && !in.failed {
 		warn(in.cmd, "standard input is empty")
 	}
-	return err
+	return nil
 }
 
-// text returns r as UTF-8. Output is flushed before each read, so that it keeps up
-// with a terminal or tail -f.
-func (in *inputLoop) text(r io.Reader) (io.Reader, error) {
-	return textscan.Decode(readerFunc(func(p []byte) (int, error) {
+// flushing returns a reader of r that flushes the output before each read, so that it
+// keeps up with a terminal or tail -f.
+func (in *inputLoop) flushing(r io.Reader) io.Reader {
+	return readerFunc(func(p []byte) (int, error) {
 		if err := in.out.Flush(); err != nil {
 			return 0, err
 		}
 		return r.Read(p)
-	}))
+	})
 }
 
 type readerFunc func([]byte) (int, error)

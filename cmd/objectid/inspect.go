@@ -1,6 +1,7 @@
 package main
 
 import (
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -29,8 +30,8 @@ With no arguments, read one ID a line from standard input. A bad one is
 reported, the rest are still shown, and the exit status is 1.
 
 With --scan, find the ObjectIds in any text: the named files, or standard input.
-Text may be packed with gzip. Opaque IDs in it are opened if OBJECTID_KEYS is
-set, and otherwise counted.`,
+A file named .gz is unpacked. Opaque IDs are opened if OBJECTID_KEYS is set, and
+otherwise counted.`,
 		Example: `  objectid inspect 65f1a2b3c4d5e6f708192a3b --tz Asia/Tokyo
   objectid inspect --layout twitter 1541815603606036480
   objectid inspect --json < ids.txt
@@ -129,13 +130,17 @@ func (in *inspector) scanFile(name string) error {
 		defer f.Close()
 		r = f
 	}
-	text, err := in.text(r)
-	if err == nil {
-		var numbers textscan.Numbers
-		show := func(id objectid.ID) error { return in.show(in.counted(in.describeObjectID(id))) }
-		err = textscan.IDs(io.TeeReader(text, &numbers), show, in.showOpaque)
-		in.numbers += numbers.End()
+	if strings.HasSuffix(name, ".gz") {
+		unpacked, err := gzip.NewReader(r)
+		if err != nil {
+			return fmt.Errorf("%s: unpacking gzip: %w", label, err)
+		}
+		r = unpacked
 	}
+	var numbers textscan.Numbers
+	show := func(id objectid.ID) error { return in.show(in.counted(in.describeObjectID(id))) }
+	err := textscan.IDs(io.TeeReader(textscan.Decode(in.flushing(r)), &numbers), show, in.showOpaque)
+	in.numbers += numbers.End()
 	if err != nil {
 		return fmt.Errorf("%s: %w", label, err)
 	}

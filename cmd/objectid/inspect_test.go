@@ -42,8 +42,6 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, enc := range []encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM,
 		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
 	} {
 		for _, text := range []string{"@\n@\n", "@\r\n@", "@\r@\r", "\n\n@ \t\r\n\u00a0\r\n“@”\n\x1a"} {
 			file, err := enc.NewEncoder().String(strings.ReplaceAll(text, "@", sample))
@@ -71,34 +69,41 @@ func gzipped(t *testing.T, text string) string {
 	return buf.String()
 }
 
-func writeFile(t *testing.T, content string) string {
-	path := filepath.Join(t.TempDir(), "ids.txt")
+func writeFile(t *testing.T, name, content string) string {
+	path := filepath.Join(t.TempDir(), name)
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
 func TestScanReadsNamedFiles(t *testing.T) {
-	plain, packed := writeFile(t, sample), writeFile(t, gzipped(t, "a "+sample+"\n")+gzipped(t, sample))
+	plain, packed := writeFile(t, "ids.txt", "caf\xe9 "+sample), writeFile(t, "ids.gz", gzipped(t, "a "+sample+"\n")+gzipped(t, sample))
 	require.Equal(t, result{stdout: strings.Repeat(sampleLine, 4)}, command(sample, "inspect", "--scan", plain, "-", packed))
-	require.Equal(t, result{stdout: sampleLine}, command(gzipped(t, sample), "inspect"))
 
 	r := command("", "inspect", "--scan", plain+".missing", plain)
 	require.Equal(t, result{1, sampleLine, r.stderr}, r)
 	require.Contains(t, r.stderr, "no such file")
 	requireRefused(t, 1, "no ObjectId found", "inspect", "--scan")
 	requireRefused(t, 1, "is a file", "inspect", plain)
-	requireRefused(t, 1, "unexpected EOF", "inspect", "--scan", writeFile(t, gzipped(t, sample)[:15]))
+	requireRefused(t, 1, "unexpected EOF", "inspect", "--scan", writeFile(t, "cut.gz", gzipped(t, sample)[:15]))
+	requireRefused(t, 1, "invalid header", "inspect", "--scan", writeFile(t, "plain.gz", sample))
 }
 
-func TestBinaryFilesAreRefusedByName(t *testing.T) {
+func TestWhatIsNotTextIsRefusedAndNotHalfRead(t *testing.T) {
 	dump, err := bson.Marshal(bson.D{{Key: "_id", Value: objectid.New()}, {Key: "ref", Value: sample}})
 	require.NoError(t, err)
-	for content, cause := range map[string]string{
-		string(dump): "bsondump", gzipped(t, string(dump)): "bsondump", "\x6d\xe2\x99\x81 " + sample: "archive", "PK\x03\x04 " + sample: "zip",
-		"BZh1 " + sample: "bzip2", "BZh9 " + sample: "bzip2",
-	} {
-		requireRefused(t, 1, cause, "inspect", "--scan", writeFile(t, content))
+	contents := []string{string(dump), gzipped(t, sample), sample + "\n\x00"}
+	for _, enc := range []encoding.Encoding{unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)} {
+		text, err := enc.NewEncoder().String(sample)
+		require.NoError(t, err)
+		contents = append(contents, text)
 	}
+	for _, content := range contents {
+		for _, r := range []result{command(content, "inspect"), command(content, "inspect", "--scan")} {
+			require.Equal(t, result{1, "", r.stderr}, r)
+			require.Contains(t, r.stderr, "it is not text")
+		}
+	}
+	requireRefused(t, 1, "bsondump", "inspect", "--scan", writeFile(t, "orders.bson.gz", gzipped(t, string(dump))))
 }
 
 func TestASpreadsheetsCellsAreReadOrCounted(t *testing.T) {

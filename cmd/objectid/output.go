@@ -3,26 +3,13 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
-	"syscall"
 	"text/tabwriter"
-	"time"
 	"unicode/utf16"
-
-	"github.com/spf13/cobra"
-
-	"github.com/objectid/objectid/internal/clock"
 )
 
 // printResult writes one result: its String, or a JSON object on one line.
@@ -83,92 +70,4 @@ func cell(text string) string {
 		return quoted
 	}
 	return text
-}
-
-// warn writes a line to standard error after the program's name. The library's
-// errors start with the same name, which is not repeated.
-func warn(cmd *cobra.Command, format string, args ...any) {
-	cmd.PrintErrln("objectid:", shorten(strings.Replace(fmt.Sprintf(format, args...), "objectid: ", "", 1)))
-}
-
-// echoedValue matches what a message may be echoing: a quoted string, or a word.
-var echoedValue = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^\s"]+`)
-
-// shorten cuts the middle out of each long value in message.
-func shorten(message string) string {
-	return echoedValue.ReplaceAllStringFunc(message, func(s string) string {
-		if runes := []rune(s); len(runes) > 300 {
-			return string(runes[:64]) + "..." + string(runes[len(runes)-32:])
-		}
-		return s
-	})
-}
-
-// closedPipe reports whether the reader has gone, as head does once it has enough.
-func closedPipe(err error) bool {
-	const brokenPipe, noData = syscall.Errno(109), syscall.Errno(232) // on Windows
-	var write *os.PathError
-	if !errors.As(err, &write) { // a server's broken connection is a failure
-		return false
-	}
-	return errors.Is(write, syscall.EPIPE) ||
-		runtime.GOOS == "windows" && (errors.Is(write, brokenPipe) || errors.Is(write, noData))
-}
-
-// A checkedWriter remembers its first failure.
-type checkedWriter struct {
-	w   io.Writer
-	err error
-}
-
-func (c *checkedWriter) Write(p []byte) (n int, err error) {
-	if c.err == nil {
-		n, c.err = c.w.Write(p)
-	}
-	return n, c.err
-}
-
-// A progress is one line on a terminal that says what a slow command is doing, and
-// for how long it has run. Where standard error is not a terminal, it shows nothing.
-type progress struct {
-	text atomic.Pointer[string]
-	stop func() // clears the line; call it before printing anything else
-}
-
-// startProgress shows a progress line until its stop function is called.
-func startProgress(cmd *cobra.Command) *progress {
-	p := &progress{stop: func() {}}
-	p.setf("reading")
-	w := cmd.ErrOrStderr()
-	if !isTerminal(w) {
-		return p
-	}
-	ctx, cancel := context.WithCancel(cmd.Context())
-	var drawing sync.WaitGroup
-	drawing.Go(func() {
-		const width = 60
-		for start, ended := time.Now(), error(nil); ended == nil; ended = clock.Sleep(ctx, 200*time.Millisecond) {
-			_, _ = fmt.Fprintf(w, "\r%-*s", width, fmt.Sprintf("%s (%.0f s)", *p.text.Load(), time.Since(start).Seconds()))
-		}
-		_, _ = fmt.Fprintf(w, "\r%*s\r", width, "")
-	})
-	p.stop = func() {
-		cancel()
-		drawing.Wait()
-	}
-	return p
-}
-
-func (p *progress) setf(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	p.text.Store(&text)
-}
-
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := f.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }
