@@ -246,13 +246,28 @@ func TestOutage(t *testing.T) {
 
 	server.Kill()
 	s, waiter := newSequence(t, coll), make(chan error)
+	ctx := watched{t.Context(), make(chan struct{}, 1)}
 	go func() {
-		_, err := s.Next(t.Context())
+		_, err := s.Next(ctx)
 		waiter <- err
 	}()
-	time.Sleep(50 * time.Millisecond) // so that it is likely to be waiting
+	<-ctx.waiting
 	require.NoError(t, s.Close())
 	require.ErrorIs(t, <-waiter, ErrClosed)
+}
+
+// A watched is a context that tells when a call begins to wait on it.
+type watched struct {
+	context.Context
+	waiting chan struct{}
+}
+
+func (w watched) Done() <-chan struct{} {
+	select {
+	case w.waiting <- struct{}{}:
+	default:
+	}
+	return w.Context.Done()
 }
 
 func TestServerErrorsThatPassAreWaitedOut(t *testing.T) {

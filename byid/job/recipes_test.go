@@ -227,14 +227,33 @@ func TestSlowTheThrottleRecipe(t *testing.T) {
 	admin := servertest.Connect(t, devserver.MongoURI(behind.Addr)).Database("admin")
 	lock := bson.D{{Key: "fsync", Value: 1}, {Key: "lock", Value: true}} // which a member refuses just after its first sync
 	require.Eventually(t, func() bool { return admin.RunCommand(t.Context(), lock).Err() == nil }, time.Minute, 100*time.Millisecond)
-	time.Sleep(7 * time.Second)
+	leader := r.orders.Database().Client().Database("admin")
+	require.Eventually(t, func() bool { return lag(t, leader, behind.Addr) > 6*time.Second }, time.Minute, 100*time.Millisecond)
+	before := statusCalls(t, leader)
 	_, wait := r.start()
-	require.Eventually(t, func() bool { return count(t, stateOf(r.orders), bson.M{}) == 2 }, time.Minute, 50*time.Millisecond)
-	time.Sleep(2 * time.Second)
+	require.Eventually(t, func() bool { return statusCalls(t, leader) >= before+2 }, time.Minute, 50*time.Millisecond)
 	require.Equal(t, 10, left())
 	require.NoError(t, admin.RunCommand(t.Context(), bson.M{"fsyncUnlock": 1}).Err())
 	require.NoError(t, wait())
 	require.Zero(t, left())
+}
+
+// lag returns how long ago the last write was made that the member at addr has applied.
+func lag(t *testing.T, admin *mongo.Database, addr string) time.Duration {
+	type member struct {
+		Name    string
+		Applied time.Time `bson:"optimeDate"`
+	}
+	var status struct{ Members []member }
+	require.NoError(t, admin.RunCommand(t.Context(), bson.M{"replSetGetStatus": 1}).Decode(&status))
+	return time.Since(status.Members[slices.IndexFunc(status.Members, func(m member) bool { return m.Name == addr })].Applied)
+}
+
+// statusCalls returns how often the server has been asked for its replica set's status.
+func statusCalls(t *testing.T, admin *mongo.Database) int64 {
+	status, err := admin.RunCommand(t.Context(), bson.M{"serverStatus": 1}).Raw()
+	require.NoError(t, err)
+	return status.Lookup("metrics", "commands", "replSetGetStatus", "total").AsInt64()
 }
 
 func TestSlowTheImportRecipe(t *testing.T) {

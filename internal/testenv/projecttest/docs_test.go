@@ -18,9 +18,7 @@ func TestDocSnippetsCompile(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds most of the module")
 	}
-	for _, snippet := range servertest.Snippets(t, "go") {
-		snippet.Compile(t)
-	}
+	servertest.Compile(t, servertest.Snippets(t, "go"))
 }
 
 var (

@@ -1,6 +1,7 @@
 package servertest
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,9 +23,7 @@ type Snippet struct{ Page, Code string }
 // Snippets returns the manual's blocks that are fenced as the given language.
 func Snippets(tb testing.TB, language string) (snippets []Snippet) {
 	tb.Helper()
-	out, err := exec.CommandContext(tb.Context(), "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
-	require.NoError(tb, err)
-	root := strings.TrimSpace(string(out))
+	root := goTool(tb, "list", "-m", "-f", "{{.Dir}}", module)
 	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	require.NoError(tb, err)
 	fence := regexp.MustCompile("(?s)```" + language + "\r?\n(.*?)```")
@@ -121,19 +120,40 @@ func (s Snippet) source() string {
 	return "package main\n" + imports + body
 }
 
-// goTool runs the go command on s's source.
-func (s Snippet) goTool(tb testing.TB, args ...string) {
+func goTool(tb testing.TB, args ...string) string {
 	tb.Helper()
-	file := filepath.Join(tb.TempDir(), "snippet.go")
-	require.NoError(tb, os.WriteFile(file, []byte(s.source()), 0o600))
-	out, err := exec.CommandContext(tb.Context(), "go", append(args, file)...).CombinedOutput()
-	require.NoError(tb, err, "%s:\n%s\n%s", s.Page, s.Code, out)
+	var stderr strings.Builder
+	cmd := exec.CommandContext(tb.Context(), "go", args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	require.NoError(tb, err, "go %s: %s", args[0], &stderr)
+	return strings.TrimSpace(string(out))
 }
 
-// Compile checks that s compiles, without the time that linking takes.
-func (s Snippet) Compile(tb testing.TB) {
+func (s Snippet) write(tb testing.TB) (file string) {
 	tb.Helper()
-	s.goTool(tb, "list", "-export")
+	file = filepath.Join(tb.TempDir(), s.Page+".go")
+	require.NoError(tb, os.WriteFile(file, []byte(s.source()), 0o600))
+	return file
+}
+
+// Compile checks that the snippets compile, without the time that linking takes.
+// An overlay makes each a package of the module, so that one command builds them all.
+func Compile(tb testing.TB, snippets []Snippet) {
+	tb.Helper()
+	root := goTool(tb, "list", "-m", "-f", "{{.Dir}}", module)
+	files := map[string]string{}
+	var packages []string
+	for i, s := range snippets {
+		dir := filepath.Join(root, "snippets", fmt.Sprint(s.Page, i))
+		files[filepath.Join(dir, "snippet.go")] = s.write(tb)
+		packages = append(packages, dir)
+	}
+	text, err := json.Marshal(struct{ Replace map[string]string }{files})
+	require.NoError(tb, err)
+	overlay := filepath.Join(tb.TempDir(), "overlay.json")
+	require.NoError(tb, os.WriteFile(overlay, text, 0o600))
+	goTool(tb, append([]string{"list", "-export", "-overlay", overlay}, packages...)...)
 }
 
 // Build makes a program of s, and returns a function that makes commands to run it.
@@ -141,7 +161,7 @@ func (s Snippet) Compile(tb testing.TB) {
 func (s Snippet) Build(tb testing.TB) func(uri, db string) *exec.Cmd {
 	tb.Helper()
 	program := filepath.Join(tb.TempDir(), "snippet.exe")
-	s.goTool(tb, "build", "-o", program)
+	goTool(tb, "build", "-o", program, s.write(tb))
 	return func(uri, db string) *exec.Cmd {
 		cmd := exec.CommandContext(tb.Context(), program)
 		cmd.Env = append(cmd.Environ(), "MONGODB_URI="+uri, "DB="+db)
