@@ -227,8 +227,8 @@ func TestSlowTheThrottleRecipe(t *testing.T) {
 	admin := servertest.Connect(t, devserver.MongoURI(behind.Addr)).Database("admin")
 	lock := bson.D{{Key: "fsync", Value: 1}, {Key: "lock", Value: true}} // which a member refuses just after its first sync
 	require.Eventually(t, func() bool { return admin.RunCommand(t.Context(), lock).Err() == nil }, time.Minute, 100*time.Millisecond)
-	leader := r.orders.Database().Client().Database("admin")
-	require.Eventually(t, func() bool { return lag(t, leader, behind.Addr) > 6*time.Second }, time.Minute, 100*time.Millisecond)
+	leader, locked := r.orders.Database().Client().Database("admin"), time.Now()
+	require.Eventually(t, func() bool { return lag(t, leader, behind.Addr, locked) > 7*time.Second }, time.Minute, 100*time.Millisecond)
 	before := statusCalls(t, leader)
 	_, wait := r.start()
 	require.Eventually(t, func() bool { return statusCalls(t, leader) >= before+2 }, time.Minute, 50*time.Millisecond)
@@ -238,15 +238,22 @@ func TestSlowTheThrottleRecipe(t *testing.T) {
 	require.Zero(t, left())
 }
 
-// lag returns how long ago the last write was made that the member at addr has applied.
-func lag(t *testing.T, admin *mongo.Database, addr string) time.Duration {
-	type member struct {
-		Name    string
-		Applied time.Time `bson:"optimeDate"`
+// lag returns the age of the last write that the member at addr has applied, or 0 if it has not said so since a time.
+func lag(t *testing.T, admin *mongo.Database, addr string, since time.Time) time.Duration {
+	var status struct {
+		Members []struct {
+			Name    string
+			Heard   time.Time `bson:"lastHeartbeat"`
+			Applied time.Time `bson:"optimeDate"`
+		}
 	}
-	var status struct{ Members []member }
 	require.NoError(t, admin.RunCommand(t.Context(), bson.M{"replSetGetStatus": 1}).Decode(&status))
-	return time.Since(status.Members[slices.IndexFunc(status.Members, func(m member) bool { return m.Name == addr })].Applied)
+	for _, m := range status.Members {
+		if m.Name == addr && m.Heard.After(since) {
+			return time.Since(m.Applied)
+		}
+	}
+	return 0
 }
 
 // statusCalls returns how often the server has been asked for its replica set's status.
