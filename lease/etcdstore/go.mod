@@ -3,7 +3,7 @@ module github.com/objectid/objectid/lease/etcdstore
 go 1.25.0
 
 require (
-	github.com/objectid/objectid v0.0.0-20261225191624-dde183500486
+	github.com/objectid/objectid v0.0.0-20261230071156-17882164cacf
 	github.com/stretchr/testify v1.9.0
 	go.etcd.io/etcd/api/v3 v3.5.17
 	go.etcd.io/etcd/client/v3 v3.5.17
