@@ -36,14 +36,17 @@ var loggers = []library{
 
 // knownLibraries is searched in order.
 var knownLibraries = []library{
-	// These read and write JSON, XML or YAML, which are the same for both types.
+	// These read and write JSON, XML, YAML or text, which are the same for both types. gin's
+	// binding of forms is not among them: it fills an objectid.ID, and fails on the driver's type.
 	{"encoding/json encoding/xml gopkg.in/yaml go.yaml.in/yaml github.com/goccy/go-json github.com/json-iterator/go", every, harmless},
-	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/go-chi/render", ".*(JSON|XML|YAML).*|(Must|Should)?Bind.*", harmless},
+	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/go-chi/render", ".*(JSON|XML|YAML).*", harmless},
+	{"github.com/labstack/echo github.com/go-chi/render", "Bind.*", harmless},
 	{"github.com/gofiber/fiber", "JSONP?|XML|.*Parser|Body|Query", harmless},
 	{"github.com/stretchr/testify", "(Not)?(Empty|Nil|Zero)f?|(No)?Errorf?|(True|False|Len)f?", harmless},
 
 	{"fmt github.com/spf13/cast", every, printed},
 	{"github.com/gin-gonic/gin", "String", printed},
+	{"github.com/stretchr/testify", "(Not)?Regexpf?", printed},
 	{"text/template html/template", every, inspected}, // eq and index mind the type
 
 	// These store a value, or compare it whole.
