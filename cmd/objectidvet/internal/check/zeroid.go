@@ -43,8 +43,8 @@ func checkZeroIDs(pass *analysis.Pass) (any, error) {
 		t := tracer{flow: f, onExpr: func(e ast.Expr, _ path) bool {
 			if call, ok := e.(*ast.CallExpr); ok && isParser(gotype.Callee(f.info, call)) && !met[call] {
 				met[call] = true
-				if fate := f.fateOfError(call); fate != "" && !f.isValid(call.Args[0]) && !inTestFile(pass, call) {
-					report(pass, call, "the error of %s is %s, so bad text sends the zero ID to the database: check it", types.ExprString(call.Fun), fate)
+				if how := f.howErrorIsLost(call); how != "" && !f.isValid(call.Args[0]) && !inTestFile(pass, call) {
+					report(pass, call, "the error of %s is %s, so bad text sends the zero ID to the database: check it", types.ExprString(call.Fun), how)
 				}
 			}
 			return !f.isTested(e)
@@ -69,12 +69,12 @@ func isParser(fn *types.Func) bool {
 		gotype.IsOurs(gotype.PathOf(fn)) && slices.Contains([]string{"Parse", "ParseAny", "ParseBase62"}, fn.Name())
 }
 
-// fateOfError returns "dropped" or "never read" if nothing can see the error of a parse:
+// howErrorIsLost returns "dropped" or "never read" if nothing can see the error of a parse:
 //
 //	a, _ := objectid.Parse(x)   // dropped
 //	b, err := objectid.Parse(y) // never read
 //	c, err := objectid.Parse(z)
-func (f *flow) fateOfError(parse *ast.CallExpr) string {
+func (f *flow) howErrorIsLost(parse *ast.CallExpr) string {
 	c, _ := f.root.FindNode(parse)
 	names, _ := Sides(c.Parent().Node())
 	if names == nil {
@@ -158,7 +158,7 @@ func (f *flow) testedBy(call *ast.CallExpr) ast.Expr {
 	case fn.Name() == "IsZero":
 		return receiver(call)
 	case len(call.Args) != 1:
-	case fn.Name() == "IsValidObjectID", isParser(fn) && f.fateOfError(call) == "":
+	case fn.Name() == "IsValidObjectID", isParser(fn) && f.howErrorIsLost(call) == "":
 		return call.Args[0]
 	}
 	return nil
