@@ -77,6 +77,9 @@ type Page[T any] struct {
 //
 // A walk meets once each item that keeps its sort values, even if the cursor's own item
 // is deleted. One whose values change may be missed, or seen again on another page.
+// Without that index, the server may read by another, and like any Find it can then miss
+// an item whose fields in that index are being updated.
+//
 // Only the direction of travel is looked up, so a page that was reached by a cursor
 // always has one for the way back. From an empty page, the way back includes the item
 // that the client came from. A page from At has a Previous only if something precedes it.
