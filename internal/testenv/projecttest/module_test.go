@@ -59,6 +59,7 @@ func TestImporterGetsNoReleaseWithAKnownVulnerability(t *testing.T) {
 	goCommand(t, dir, "get", modulePath+"@v0.0.0")
 	for module, floor := range map[string]string{
 		"go":                             "1.25.0",
+		"github.com/klauspost/compress":  "v1.20.2",
 		"go.mongodb.org/mongo-driver":    "v1.17.10",
 		"go.mongodb.org/mongo-driver/v2": "v2.9.2",
 		"golang.org/x/text":              "v0.39.0",
