@@ -66,8 +66,8 @@ func isLookalike(t types.Type) bool {
 func (m *migration) followBoxes() {
 	for _, b := range m.boxes {
 		if e := b.Node().(ast.Expr); !m.settled[e] {
-			for _, f := range b.hazards(b.Cursor) {
-				b.exposeOrConvert(e, f)
+			for _, h := range b.hazards(b.Cursor) {
+				b.exposeOrConvert(e, h)
 			}
 		}
 	}
@@ -84,18 +84,18 @@ func (m *migration) followBoxes() {
 	}
 }
 
-func (w walker) exposeOrConvert(e ast.Expr, f hazard) {
+func (w walker) exposeOrConvert(e ast.Expr, h hazard) {
 	t := w.typeOf(e)
-	w.lookalikes = w.lookalikes || f.risk > printed && isLookalike(t)
+	w.lookalikes = w.lookalikes || h.risk > printed && isLookalike(t)
 	// A library may find a pointer's field in its struct, and expect the two types to agree.
-	converts := gotype.IsDriverID(t) || gotype.IsDriverID(gotype.Deref(t)) && f.risk != inspected
-	if !converts || f.risk == printed {
-		w.expose(exposure{t, f, e})
+	converts := gotype.IsDriverID(t) || gotype.IsDriverID(gotype.Deref(t)) && h.risk != inspected
+	if !converts || h.risk == printed {
+		w.expose(exposure{t, h, e})
 		return
 	}
 	w.cross(e, nil)
-	if f.risk == reflected {
-		w.watch(f.pos, whatIsReflected, byReflection)
+	if h.risk == reflected {
+		w.watch(h.pos, whatIsReflected, byReflection)
 	}
 }
 
@@ -127,17 +127,17 @@ func (m *migration) expose(v exposure) {
 //	func Cast[T any](v any) T { return v.(T) }
 //
 //	Cast[bson.ObjectID](doc["_id"]) // stays
-func (m *migration) exposeTypeArguments(param *types.TypeParam, f hazard) {
-	key := exposure{typ: param, hazard: f}
+func (m *migration) exposeTypeArguments(param *types.TypeParam, h hazard) {
+	key := exposure{typ: param, hazard: h}
 	if m.exposed[key] {
 		return
 	}
 	m.exposed[key] = true
 	for _, arg := range m.typeArgs[param.Obj().Pos()] {
-		if f.risk > printed && f.risk != inspected {
-			m.keep(arg, f.pos, byGenerics)
+		if h.risk > printed && h.risk != inspected {
+			m.keep(arg, h.pos, byGenerics)
 		}
-		m.expose(exposure{typ: arg, hazard: f})
+		m.expose(exposure{typ: arg, hazard: h})
 	}
 }
 

@@ -95,7 +95,7 @@ func (w walker) watchReflection(c inspector.Cursor, call *ast.CallExpr, name str
 	case "Interface":
 		switch hazards := w.hazards(c); {
 		case w.settled[call] || hazards == nil:
-		case slices.ContainsFunc(hazards, func(f hazard) bool { return f.risk == tested }):
+		case slices.ContainsFunc(hazards, func(h hazard) bool { return h.risk == tested }):
 			w.watch(call.Pos(), everyStruct, byReflection)
 		default:
 			w.watch(call.Pos(), whatIsReflected, byReflection)
@@ -130,7 +130,8 @@ func (w walker) suitsAnyField(e ast.Expr) bool {
 //	gomega.HaveField("Owner", id)        // is matched with what Expect was given
 func (w walker) watchLibrary(c inspector.Cursor, call *ast.CallExpr, fn *types.Func) {
 	h := hazard{w.riskOfCall(c, fn), call.Pos(), fn.Pkg().Name()}
-	isPartlyKnown := slices.ContainsFunc(knownLibraries, func(l library) bool { return l.holds(fn) })
+	path := unversionedPath(fn)
+	isPartlyKnown := slices.ContainsFunc(knownLibraries, func(l library) bool { return l.holds(path) })
 	for i, arg := range call.Args {
 		t, param := w.typeOf(arg), w.parameter(call, fn.Signature(), i)
 		switch isBox := spellsOut(core(t), isOpenInterface); {

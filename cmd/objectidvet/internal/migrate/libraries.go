@@ -18,20 +18,23 @@ import (
 // This file says what another module's code may do with a value that it takes in an interface.
 // A library is known by its import path. Any other is taken to look inside the value.
 
-// A library is some functions and methods whose source has been read.
+// A library is some functions and methods, and the risk to a value that they are given.
 type library struct {
 	paths string // the import paths, with those below them, less any version such as /v2
-	names string // a regular expression
+	names *regexp.Regexp
 	risk  risk
 }
 
-const every = ".*"
+// named returns an expression that matches only whole names.
+func named(pattern string) *regexp.Regexp { return regexp.MustCompile("^(" + pattern + ")$") }
+
+var every = named(".*")
 
 // loggers only write logs, or make errors and the messages of failed tests.
 var loggers = []library{
 	{"log errors testing github.com/pkg/errors google.golang.org/grpc/status", every, harmless},
 	{"go.uber.org/zap github.com/rs/zerolog github.com/sirupsen/logrus github.com/go-logr/logr", every, harmless},
-	{"fmt", "Errorf|Print.*", harmless},
+	{"fmt", named("Errorf|Print.*"), harmless},
 }
 
 // knownLibraries is searched in order.
@@ -39,23 +42,23 @@ var knownLibraries = []library{
 	// These read and write JSON, XML, YAML or text, which are the same for both types. gin's
 	// binding of forms is not among them: it fills an objectid.ID, and fails on the driver's type.
 	{"encoding/json encoding/xml gopkg.in/yaml go.yaml.in/yaml github.com/goccy/go-json github.com/json-iterator/go", every, harmless},
-	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/go-chi/render", ".*(JSON|XML|YAML).*", harmless},
-	{"github.com/labstack/echo github.com/go-chi/render", "Bind.*", harmless},
-	{"github.com/gofiber/fiber", "JSONP?|XML|.*Parser|Body|Query", harmless},
-	{"github.com/stretchr/testify", "(Not)?(Empty|Nil|Zero)f?|(No)?Errorf?|(True|False|Len)f?", harmless},
+	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/go-chi/render", named(".*(JSON|XML|YAML).*"), harmless},
+	{"github.com/labstack/echo github.com/go-chi/render", named("Bind.*"), harmless},
+	{"github.com/gofiber/fiber", named("JSONP?|XML|.*Parser|Body|Query"), harmless},
+	{"github.com/stretchr/testify", named("(Not)?(Empty|Nil|Zero)f?|(No)?Errorf?|(True|False|Len)f?"), harmless},
 
 	{"fmt github.com/spf13/cast", every, printed},
-	{"github.com/gin-gonic/gin", "String", printed},
-	{"github.com/stretchr/testify", "(Not)?Regexpf?", printed},
+	{"github.com/gin-gonic/gin", named("String"), printed},
+	{"github.com/stretchr/testify", named("(Not)?Regexpf?"), printed},
 	{"text/template html/template", every, inspected}, // eq and index mind the type
 
 	// These store a value, or compare it whole.
-	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/gofiber/fiber", "Set|(Must)?Get|Locals|Validate", lost},
-	{"github.com/go-playground/validator", "(Struct|Var).*", lost},
+	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/gofiber/fiber", named("Set|(Must)?Get|Locals|Validate"), lost},
+	{"github.com/go-playground/validator", named("(Struct|Var).*"), lost},
 	{"github.com/golang-jwt/jwt github.com/stretchr/testify github.com/onsi/ginkgo github.com/smartystreets/goconvey", every, lost},
-	{"go.uber.org/mock github.com/golang/mock", "InAnyOrder", inspected},
+	{"go.uber.org/mock github.com/golang/mock", named("InAnyOrder"), inspected},
 	{"go.uber.org/mock github.com/golang/mock", every, lost},
-	{check.Gomega, "(Expect|Eventually|Consistently|To|Should).*|Ω|NotTo|Not|And|Or|Equal|MatchError", lost},
+	{check.Gomega, named("(Expect|Eventually|Consistently|To|Should).*|Ω|NotTo|Not|And|Or|Equal|MatchError"), lost},
 }
 
 // binaryPackage matches libraries that would use objectid.ID's binary and SQL methods.
@@ -64,16 +67,21 @@ var binaryPackage = regexp.MustCompile(`^(encoding/gob|net/rpc|database/sql)$|ms
 
 var majorVersion = regexp.MustCompile(`[/.]v\d+\b`)
 
-// holds reports whether fn is in one of l's packages.
-func (l library) holds(fn *types.Func) bool {
-	path := majorVersion.ReplaceAllString(gotype.PathOf(fn), "")
+// unversionedPath returns the import path of fn's package, less any version.
+func unversionedPath(fn *types.Func) string {
+	return majorVersion.ReplaceAllString(gotype.PathOf(fn), "")
+}
+
+// holds reports whether an unversioned path is that of one of l's packages.
+func (l library) holds(path string) bool {
 	return slices.ContainsFunc(strings.Fields(l.paths), func(root string) bool { return gotype.Within(path, root) })
 }
 
 // find returns the first of the libraries that has fn.
 func find(libraries []library, fn *types.Func) *library {
+	path := unversionedPath(fn)
 	for i, l := range libraries {
-		if l.holds(fn) && regexp.MustCompile("^("+l.names+")$").MatchString(fn.Name()) {
+		if l.holds(path) && l.names.MatchString(fn.Name()) {
 			return &libraries[i]
 		}
 	}

@@ -83,15 +83,19 @@ func (w walker) reviewText(c inspector.Cursor) {
 //
 //	ID bson.ObjectID `bson:"_id,omitempty"`
 func (m *migration) listTwoGenerators() {
-	var inCode, inTests bool
+	var newAnywhere, newOutsideTests bool // where the program calls New
 	for _, s := range m.sites {
 		if s.ident.Name == "NewObjectID" && s.moves() {
-			inCode, inTests = inCode || !m.fileAt(s.ident.Pos()).isTest(), true
+			newAnywhere = true
+			newOutsideTests = newOutsideTests || !m.fileAt(s.ident.Pos()).isTest()
 		}
+	}
+	if !newAnywhere {
+		return
 	}
 	for w, c := range m.nodes() {
 		field, ok := c.Node().(*ast.Field)
-		if ok && field.Tag != nil && strings.Contains(field.Tag.Value, `bson:"_id,omitempty`) && (inCode || inTests && w.file.isTest()) {
+		if ok && field.Tag != nil && strings.Contains(field.Tag.Value, `bson:"_id,omitempty`) && (newOutsideTests || w.file.isTest()) {
 			m.note(field.Pos(), "the driver's IDs for an empty _id do not sort with objectid.New's within a second; "+
 				"if that order matters, set it with objectid.New before each insert")
 		}
