@@ -62,9 +62,9 @@ func leapSystemClock(t *testing.T) {
 
 func TestALeapReseedsTheProcessWhateverIsCalledFirst(t *testing.T) {
 	if !servertest.IsChild() {
-		t.Parallel()
-		out, err := servertest.Child(t, t.Name(), machineEnv+"=").CombinedOutput()
-		require.NoError(t, err, "%s", out)
+		t.Parallel() // The child sets a variable, which a parallel test may not.
+	}
+	if !inChild(t, machineEnv+"=") {
 		return
 	}
 	own, configured := newGenerator(t), newGenerator(t, WithMachineID(7), WithProcessID(8))

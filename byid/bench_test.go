@@ -1,20 +1,17 @@
 package byid_test
 
 import (
-	"context"
 	"maps"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
 const benchSize = 1_000_000
@@ -159,19 +156,16 @@ func BenchmarkWalkBesideOr(b *testing.B) {
 		edge, _ := cursorsAt(b, coll, q, from.Lookup("_id"))
 		starts[i], next = start{from, next, edge, page.Items[19]}, page.Next
 	}
-	var trips int
-	monitor := &event.CommandMonitor{Started: func(context.Context, *event.CommandStartedEvent) { trips++ }}
-	watched := servertest.Reopen(b, coll, options.Client().SetMonitor(monitor))
+	watched, commands := counted(b, coll)
 	measure := func(name string, read func(*mongo.Collection, start) row) {
 		b.Run(name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				require.Equal(b, starts[i%pages].want, read(coll, starts[i%pages]))
 			}
-			trips = 0
 			for _, s := range starts {
 				read(watched, s)
 			}
-			b.ReportMetric(float64(trips)/float64(pages), "trips/page")
+			b.ReportMetric(float64(len(commands()))/float64(pages), "trips/page")
 		})
 	}
 	measure("$or", func(coll *mongo.Collection, s start) row {

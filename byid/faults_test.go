@@ -25,12 +25,12 @@ func TestAFailingServer(t *testing.T) {
 	ctx, server := t.Context(), servertest.Private(t, devserver.StartMongodWithFailPoints)
 	admin := servertest.Connect(t, devserver.MongoURI(server.Addr))
 	var failIf atomic.Pointer[func(*event.CommandStartedEvent) bool]
-	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+	monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) {
 		if fails := failIf.Load(); fails != nil && (*fails)(e) {
 			servertest.FailNext(t, admin, bson.M{"failCommands": bson.A{e.CommandName}, "errorCode": 8})
 		}
-	}}
-	db := servertest.Connect(t, devserver.MongoURI(server.Addr), options.Client().SetMonitor(monitor)).Database("d")
+	})
+	db := servertest.Connect(t, devserver.MongoURI(server.Addr), monitored).Database("d")
 	failing := func(fails func(*event.CommandStartedEvent) bool, f func() error) {
 		failIf.Store(&fails)
 		defer failIf.Store(nil)

@@ -165,11 +165,11 @@ func TestAWaitingCallReturnsAtTheFirstItemThatMatches(t *testing.T) {
 
 // onCommand returns coll on a client that calls f before each command with the given name.
 func onCommand(tb testing.TB, coll *mongo.Collection, name string, f func()) *mongo.Collection {
-	return servertest.Reopen(tb, coll, options.Client().SetMonitor(&event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+	return servertest.Reopen(tb, coll, servertest.OnCommand(func(e *event.CommandStartedEvent) {
 		if e.CommandName == name {
 			f()
 		}
-	}}))
+	}))
 }
 
 // A crowd is several writers, who insert rows of two tenants under _ids of every kind. Some commit
@@ -415,12 +415,12 @@ func TestAFeedOnAFailingServer(t *testing.T) {
 	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongodWithFailPoints).Addr)
 	admin := servertest.Connect(t, uri)
 	var before atomic.Pointer[func(command string)]
-	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+	monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) {
 		if f := before.Load(); f != nil {
 			(*f)(e.CommandName)
 		}
-	}}
-	client := servertest.Connect(t, uri, options.Client().SetMonitor(monitor))
+	})
+	client := servertest.Connect(t, uri, monitored)
 	// midScan returns a consumer that has an insert to read from the stream, and then more to scan.
 	midScan := func(t *testing.T) *consumer {
 		before.Store(nil)

@@ -131,8 +131,8 @@ func TestJoinLeavesOutAnItemThatIsHiddenMeanwhile(t *testing.T) {
 // counted returns coll on a client that notes its commands, and a function that returns and forgets them.
 func counted(tb testing.TB, coll *mongo.Collection) (*mongo.Collection, func() []bson.Raw) {
 	var commands []bson.Raw
-	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { commands = append(commands, e.Command) }}
-	return servertest.Reopen(tb, coll, options.Client().SetMonitor(monitor)), func() (since []bson.Raw) {
+	monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) { commands = append(commands, e.Command) })
+	return servertest.Reopen(tb, coll, monitored), func() (since []bson.Raw) {
 		since, commands = commands, nil
 		return since
 	}

@@ -23,8 +23,7 @@ import (
 
 // watched returns coll on a client that calls f before it sends each command.
 func watched(t *testing.T, coll *mongo.Collection, f func(*event.CommandStartedEvent)) *mongo.Collection {
-	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { f(e) }}
-	return servertest.Reopen(t, coll, options.Client().SetMonitor(monitor))
+	return servertest.Reopen(t, coll, servertest.OnCommand(f))
 }
 
 func TestARunThatWaitedStartsAnewOnlyWithAnotherFilter(t *testing.T) {
@@ -214,12 +213,12 @@ func TestOutages(t *testing.T) {
 		// Every fifth command fails, and the driver does not try again.
 		var commands atomic.Int32
 		codes := []int{262, 11601, 202} // ExceededTimeLimit, Interrupted as by killOp, and a time-out inside a cluster
-		monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+		monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) {
 			if n := commands.Add(1); n%5 == 0 && n > 10 {
 				servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{e.CommandName}, "appName": "failing", "errorCode": codes[int(n)%len(codes)]})
 			}
-		}}
-		opts := options.Client().SetMonitor(monitor).SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)
+		})
+		opts := monitored.SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)
 		failing := servertest.Connect(t, devserver.MongoURI(server.Addr), opts).Database("failing").Collection("orders")
 		for _, name := range []string{"a", "b", "c"} {
 			_, err := run(t, failing, objectid.All(), job.Spec{Name: name, Size: 7, Idempotent: true, Report: func(job.Progress) {}}, increment(coll))

@@ -60,7 +60,7 @@ func storeReleased(t *testing.T, coll *mongo.Collection, release, name string) (
 	}
 	setClaim(t, coll, bson.M{"expires": time.Unix(0, 0)})
 	filter := bson.M{"tenant": bson.M{"$in": bson.A{0, int64(1), 0.5, "x", time.Unix(1, 0)}}, "gone": nil}
-	return job.Spec{Name: name, Filter: filter}, objectid.Before(idOf(60).Timestamp())
+	return job.Spec{Name: name, Filter: filter}, firstSeconds(60)
 }
 
 func TestReleasedRecordsGoOnAndKeepTheirRange(t *testing.T) {

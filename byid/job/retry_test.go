@@ -56,13 +56,13 @@ func TestSlowEveryLoopEndsWithItsCause(t *testing.T) {
 				direct := servertest.Connect(t, uri)
 				fill(t, direct.Database("shop").Collection("orders"), 4, 1)
 				var working, failing atomic.Bool
-				monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+				monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) {
 					due := e.CommandName == loop.command && strings.Contains(e.Command.String(), loop.holding)
 					if due && (loop.holding != "" || working.Load()) && !failing.Swap(true) {
 						servertest.FailPoint(t, direct, "alwaysOn", bson.M{"failCommands": bson.A{loop.command}, "appName": "job", "errorCode": interrupted})
 					}
-				}}
-				coll := servertest.Connect(t, uri, options.Client().SetMonitor(monitor).SetAppName("job")).Database("shop").Collection("orders")
+				})
+				coll := servertest.Connect(t, uri, monitored.SetAppName("job")).Database("shop").Collection("orders")
 				spec := job.Spec{Name: "j", TTL: shortTTL, Idempotent: !loop.transaction}
 				if loop.command != "findAndModify" {
 					spec.TTL = time.Hour

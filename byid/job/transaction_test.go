@@ -18,7 +18,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/objectid/objectid"
@@ -187,12 +186,12 @@ func TestAJobRunsWithNoTotalIfCountingTakesTooLong(t *testing.T) {
 	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongodWithFailPoints).Addr)
 	direct := servertest.Connect(t, uri)
 	fill(t, direct.Database("shop").Collection("orders"), 20, 1)
-	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+	monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) {
 		if e.Command.Lookup("aggregate").String() == `"orders"` {
 			servertest.FailNext(t, direct, bson.M{"failCommands": bson.A{"aggregate"}, "blockConnection": true, "blockTimeMS": 5000})
 		}
-	}}
-	coll := servertest.Connect(t, uri, options.Client().SetMonitor(monitor).SetTimeout(3*time.Second)).Database("shop").Collection("orders")
+	})
+	coll := servertest.Connect(t, uri, monitored.SetTimeout(3*time.Second)).Database("shop").Collection("orders")
 	var reports []job.Progress
 	mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Size: 10, Report: func(p job.Progress) { reports = append(reports, p) }})
 	require.Equal(t, []job.Progress{{Done: 10}, {Done: 20}}, reports)
@@ -226,12 +225,12 @@ func TestASuspendedJobsExpiredClaimIsCleared(t *testing.T) {
 
 func TestACommitWaitsForAJournaledMajority(t *testing.T) {
 	orders, concern := newOrders(t, 1), ""
-	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+	monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) {
 		if e.CommandName == "commitTransaction" {
 			concern = e.Command.Lookup("writeConcern").String()
 		}
-	}}
-	coll := servertest.Reopen(t, orders, options.Client().SetMonitor(monitor).SetWriteConcern(writeconcern.W1()))
+	})
+	coll := servertest.Reopen(t, orders, monitored.SetWriteConcern(writeconcern.W1()))
 	mustRun(t, coll, objectid.All(), job.Spec{Name: "j"})
 	require.JSONEq(t, `{"w": "majority", "j": true}`, concern)
 }
@@ -283,8 +282,8 @@ func TestAborts(t *testing.T) {
 	orders := fill(t, direct.Database("shop").Collection("orders"), 16, 1)
 	// failing returns orders on a client that calls f before each command, and never tries one again.
 	failing := func(t *testing.T, f func(command string)) *mongo.Collection {
-		monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { f(e.CommandName) }}
-		opts := options.Client().SetMonitor(monitor).SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)
+		monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) { f(e.CommandName) })
+		opts := monitored.SetAppName("failing").SetRetryReads(false).SetRetryWrites(false)
 		return servertest.Connect(t, uri, opts).Database("shop").Collection("orders")
 	}
 	runs := 0

@@ -21,9 +21,7 @@ import (
 func TestJobsListsEachState(t *testing.T) {
 	coll := collectionWith(t, "2024-03-01T00:00:00Z", "2024-03-02T00:00:00Z", "2024-03-03T00:00:00Z")
 	db, state := coll.Database().Name(), coll.Database().Collection("objectid_jobs")
-	jobs := func(args ...string) result {
-		return command("", append([]string{"jobs", "--uri", servertest.MongoURI(t), "--db", db}, args...)...)
-	}
+	jobs := func(args ...string) result { return jobsIn(t, coll)("", args...) }
 	require.Equal(t, result{stderr: "objectid: no jobs there\n"}, jobs())
 	require.Contains(t, jobs("--collection", "typo").stderr, `no collection "typo"`)
 	require.Regexp(t, "not that of a job's record; --collection is where the jobs keep their records", jobs("--collection", "c").stderr)

@@ -2,7 +2,6 @@ package temporal
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/event"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
@@ -35,14 +33,14 @@ func dial(t *testing.T, addr string) client.Client {
 // startWorker starts a worker that calls beforeUpdate for each batch. The task queue
 // has the database's name.
 func startWorker(t *testing.T, c client.Client, uri, db string, beforeUpdate func()) {
-	monitor := &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+	monitored := servertest.OnCommand(func(e *event.CommandStartedEvent) {
 		if e.CommandName == "update" {
 			beforeUpdate()
 		}
-	}}
+	})
 	w := worker.New(c, db, worker.Options{})
 	w.RegisterWorkflow(Backfill)
-	w.RegisterActivity(&Activities{servertest.Connect(t, uri, options.Client().SetMonitor(monitor)).Database(db).Collection("orders")})
+	w.RegisterActivity(&Activities{servertest.Connect(t, uri, monitored).Database(db).Collection("orders")})
 	require.NoError(t, w.Start())
 	t.Cleanup(w.Stop)
 }

@@ -8,8 +8,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
+
+// OnCommand returns the options for a client that calls f before it sends each command.
+func OnCommand(f func(*event.CommandStartedEvent)) *options.ClientOptions {
+	return options.Client().SetMonitor(&event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { f(e) }})
+}
 
 // FailNext makes the next matching command fail as data says, on a server from
 // devserver.StartMongodWithFailPoints. Any goroutine may call it.

@@ -23,7 +23,7 @@ type Snippet struct{ Page, Code string }
 // Snippets returns the manual's blocks that are fenced as the given language.
 func Snippets(tb testing.TB, language string) (snippets []Snippet) {
 	tb.Helper()
-	root := goTool(tb, "list", "-m", "-f", "{{.Dir}}", module)
+	root := moduleRoot(tb)
 	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	require.NoError(tb, err)
 	fence := regexp.MustCompile("(?s)```" + language + "\r?\n(.*?)```")
@@ -120,6 +120,12 @@ func (s Snippet) source() string {
 	return "package main\n" + imports + body
 }
 
+// moduleRoot returns the folder of the main module.
+func moduleRoot(tb testing.TB) string {
+	tb.Helper()
+	return goTool(tb, "list", "-m", "-f", "{{.Dir}}", module)
+}
+
 func goTool(tb testing.TB, args ...string) string {
 	tb.Helper()
 	var stderr strings.Builder
@@ -141,7 +147,7 @@ func (s Snippet) write(tb testing.TB) (file string) {
 // An overlay makes each a package of the module, so that one command builds them all.
 func Compile(tb testing.TB, snippets []Snippet) {
 	tb.Helper()
-	root := goTool(tb, "list", "-m", "-f", "{{.Dir}}", module)
+	root := moduleRoot(tb)
 	files := map[string]string{}
 	var packages []string
 	for i, s := range snippets {
