@@ -34,7 +34,7 @@ test-tools:
 	go test -C cmd/objectidvet -timeout 40m ./...
 	go test -C internal/testenv/devserver/container ./...
 
-# Its encoding/json has new insides.
+# The newest Go has a rewritten encoding/json, which must read and write IDs the same.
 test-newest-go:
 	for m in $(PUBLISHED); do GOTOOLCHAIN=$(NEWEST_GO) go test -C $$m -short -timeout 40m ./... || exit; done
 	GOTOOLCHAIN=$(NEWEST_GO) go test -C interop -short .

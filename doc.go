@@ -41,7 +41,8 @@
 //	coll.Find(ctx, bson.M{"_id": objectid.Between(from, to)})
 //
 // Package byid builds on a Range to page through a collection and to cut it into
-// equal parts, and it follows new documents. Package byid/job runs purges and backfills that survive being killed.
+// equal parts, and it follows new documents. Package byid/job runs purges and
+// backfills that survive being killed.
 //
 // # Reading IDs
 //

@@ -129,8 +129,8 @@ func (s *insertStream) next(ctx context.Context, n int) ([]insert, error) {
 		}
 		switch {
 		case len(inserts) > 0 || !slices.Equal(s.ResumeToken(), from): // It has moved.
-		case s.caughtUp, tries == 1 && !idindex.IsMongos(ctx, s.coll.Database()):
-		case spent > shardsAnswer && s.lag() <= longestIdle:
+		case s.caughtUp, tries == 1 && !idindex.IsMongos(ctx, s.coll.Database()): // There is nothing new.
+		case spent > shardsAnswer && s.lag() <= longestIdle: // An idle shard is holding it back.
 		case spent > shardsRead:
 			return nil, fmt.Errorf("the change stream has not moved in %v; a shard may be down", shardsRead)
 		default:

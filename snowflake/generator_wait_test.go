@@ -1,5 +1,3 @@
-// These tests need testing/synctest.
-
 package snowflake
 
 import (

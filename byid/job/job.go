@@ -258,7 +258,7 @@ func (j *job) own(ctx context.Context, r objectid.Range, do doFunc) error {
 			return err
 		}
 		if errors.Is(err, errGone) {
-			_ = j.release(ctx, err) // and take says what became of the collection
+			_ = j.release(ctx, err) // The next take reports what became of the collection.
 		}
 		if t.advanced {
 			losses = 0

@@ -153,8 +153,9 @@ func (j *job) setAside(ctx context.Context, c record.Job) error {
 	return j.remove(ctx, c)
 }
 
-// copyTo copies c under the first of names whose key is free, or holds an earlier copy. If there
-// is none, the last name, which is c's alone, holds a later one.
+// copyTo copies c under the first of names whose key is free, or holds an older copy of c.
+// The last name must be one that only c can have. So if every key is taken, that one already
+// holds a copy at least as new, and there is nothing to do.
 func (j *job) copyTo(ctx context.Context, c record.Job, names ...string) error {
 	// If the claim is still there, its checkpoints were not being deleted while they were read.
 	if _, err := j.reread(ctx, c); err != nil {

@@ -52,7 +52,8 @@ func (j *job) search(ctx context.Context, h history) ([]record.Job, error) {
 	return record.Read(ctx, j.State, filter)
 }
 
-// prepareState gives State the index that search needs, before a job's first run.
+// prepareState reads the job's own records, to join any run that is under way. Before a job's
+// first run, it also gives State the index that search needs.
 func (j *job) prepareState(ctx context.Context) error {
 	own, err := j.read(ctx, j.key)
 	if own.UUID == j.found.uuid {

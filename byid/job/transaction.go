@@ -31,8 +31,8 @@ func (j *job) transactionOptions() *options.TransactionOptionsBuilder {
 // transact tries once to commit b together with its checkpoint. The driver's
 // WithTransaction would repeat it whole, and ignore ctx while it commits.
 //
-// The application's writes to b wait from do's first write until the commit, so all that
-// can come before do does.
+// The application's writes to b wait from do's first write until the commit. To keep that
+// short, the checkpoint is written before do is called.
 func (w *worker) transact(ctx context.Context, b batch) error {
 	ending, cancel := clock.WithGrace(ctx, grace)
 	defer cancel()
@@ -49,7 +49,7 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 	if err != nil {
 		return err
 	}
-	if err := w.checkCollection(ctx); err != nil { // which a transaction may not do
+	if err := w.checkCollection(ctx); err != nil { // A transaction may not list collections, so this is outside it.
 		return err
 	}
 	if !empty {

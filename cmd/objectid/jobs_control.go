@@ -113,9 +113,10 @@ func suspend(ctx context.Context, t target, deadline time.Time) error {
 		if err != nil {
 			return err
 		}
+		// If t is not listed, its owner began before a rename, and may be that of any of these jobs.
 		if slices.ContainsFunc(jobs, t.is) {
 			jobs = slices.DeleteFunc(jobs, func(s job.Status) bool { return !t.is(s) })
-		} // Otherwise its owner began under an earlier name.
+		}
 		i := slices.IndexFunc(jobs, func(s job.Status) bool { return s.Owned && s.State == job.Suspended })
 		if i < 0 {
 			return nil
