@@ -197,7 +197,7 @@ func (f *follower[T]) readStream(ctx context.Context, until time.Time) error {
 	}
 	defer s.close()
 	if f.at.Token == nil { // The feed begins here.
-		f.moveTo(s, s.token())
+		f.moveTo(s, s.token)
 		if f.at.Scanning || f.Wait == 0 {
 			return nil
 		}
@@ -223,7 +223,7 @@ func (f *follower[T]) readStream(ctx context.Context, until time.Time) error {
 			f.more = true
 			return nil
 		}
-		f.moveTo(s, s.token())
+		f.moveTo(s, s.token)
 		f.more = len(inserts) == chunk
 		waiting := len(f.items) == 0 && time.Now().Before(until)
 		working := f.more && len(f.items) < f.Limit && time.Since(start) < work

@@ -5,8 +5,11 @@ package byid_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +25,15 @@ import (
 	"github.com/objectid/objectid/internal/testenv/devserver"
 	"github.com/objectid/objectid/internal/testenv/servertest"
 )
+
+// await calls until it has n rows, for up to a minute.
+func (c *consumer) await(n int) (rows []row) {
+	c.Helper()
+	for end := time.Now().Add(time.Minute); len(rows) < n && time.Now().Before(end); {
+		rows = append(rows, c.call().Items...)
+	}
+	return rows
+}
 
 func TestSlowAFeedOnThreeMembers(t *testing.T) {
 	t.Parallel()
@@ -77,12 +89,40 @@ func TestSlowAFeedThroughMongos(t *testing.T) {
 
 	t.Run("calls with no Wait move on, even before the database exists", func(t *testing.T) {
 		c := newConsumer(t, db.Collection("polled"), nil, 10)
-		rows := c.drain()
+		require.Empty(t, c.drain())
 		want := add(t, c.coll, 1, 2, 3)
-		for end := time.Now().Add(time.Minute); len(rows) < len(want) && time.Now().Before(end); {
-			rows = append(rows, c.call().Items...)
+		require.Equal(t, want, c.await(len(want)))
+	})
+
+	t.Run("each cursor that is given while a shard gets its first chunk goes on", func(t *testing.T) {
+		for round := range 4 {
+			c := newConsumer(t, db.Collection(fmt.Sprint("first", round)), nil, 10)
+			ns := "feed." + c.coll.Name()
+			require.NoError(t, command("shardCollection", ns, bson.E{Key: "key", Value: bson.M{"_id": 1}}))
+			c.drain()
+			move := func(shards ...string) {
+				for _, shard := range shards {
+					assert.NoError(t, command("moveChunk", ns, bson.E{Key: "find", Value: bson.M{"_id": 0}},
+						bson.E{Key: "to", Value: shard}, bson.E{Key: "_waitForDelete", Value: true}))
+				}
+			}
+			var mover sync.WaitGroup
+			var moved atomic.Bool
+			mover.Go(func() {
+				defer moved.Store(true)
+				move("a", "b", "a")
+			})
+			cursors := map[string]bool{}
+			for !moved.Load() {
+				cursors[c.call().Next] = true
+			}
+			mover.Wait()
+			want := add(t, c.coll, 1)
+			move("b") // so that no idle shard holds the insert back
+			for c.q.Cursor = range cursors {
+				require.Equal(t, want, c.await(1))
+			}
 		}
-		require.Equal(t, want, rows)
 	})
 
 	t.Run("chunks that move lose nothing", func(t *testing.T) {
@@ -152,11 +192,7 @@ func TestSlowAFeedThatIsFarBehind(t *testing.T) {
 			} else {
 				t.Log("it got further", feed)
 			}
-			var rows []row
-			for end := time.Now().Add(time.Minute); len(rows) == 0 && time.Now().Before(end); {
-				rows = c.call().Items
-			}
-			require.Equal(t, want, rows)
+			require.Equal(t, want, c.await(1))
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,7 @@ type insertStream struct {
 	id      atomic.Int64 // the cursor's, which changes if the driver resumes
 	release func()
 
+	token    bson.Raw      // follows all the inserts that have been read, and can be resumed from
 	step     time.Duration // the longest that the server waits for an insert before it replies
 	caughtUp bool          // it has reached the end of the oplog
 }
@@ -64,7 +66,7 @@ func openInsertStream(ctx context.Context, coll *mongo.Collection, token bson.Ra
 		cancel()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	s := &insertStream{ChangeStream: changes, coll: coll, ctx: later, step: step}
+	s := &insertStream{ChangeStream: changes, coll: coll, ctx: later, token: token, step: step}
 	s.id.Store(s.ID())
 	stop := context.AfterFunc(ctx, s.kill)
 	s.release = func() {
@@ -72,6 +74,7 @@ func openInsertStream(ctx context.Context, coll *mongo.Collection, token bson.Ra
 		cancel()
 	}
 	s.TryNext(later) // which passes the empty first batch
+	s.catchUpToken()
 	return s, nil
 }
 
@@ -85,8 +88,24 @@ func (s *insertStream) close() {
 	s.release()
 }
 
-// token returns the token that follows all the inserts that have been read.
-func (s *insertStream) token() bson.Raw { return slices.Clone(s.ResumeToken()) }
+// tokenData returns the text of the server's latest token. Its form is not promised.
+func (s *insertStream) tokenData() string {
+	data, _ := s.ResumeToken().Lookup("_data").StringValueOK()
+	return data
+}
+
+// eventToken matches the data of a token that names an event, and not just a time.
+// It begins with the time, a version and a type.
+var eventToken = regexp.MustCompile(`^82[0-9A-F]{16}2B..2C0100`)
+
+// catchUpToken moves s.token on to the server's latest, unless that names an event. Mongos can give
+// the token of an event that it keeps to itself, such as a shard's getting its first chunk, and then
+// refuses to resume from it. The only events that are sure to be found again are the inserts.
+func (s *insertStream) catchUpToken() {
+	if s.token == nil || !eventToken.MatchString(s.tokenData()) {
+		s.token = slices.Clone(s.ResumeToken())
+	}
+}
 
 // clusterTime returns the time of the server's last reply, which no token that it gave is after.
 // The session's operation time can be earlier.
@@ -95,12 +114,11 @@ func (s *insertStream) clusterTime() (ts bson.Timestamp) {
 	return ts
 }
 
-// lag returns how far the stream is behind the cluster. It reads the time with which a token begins.
-// That form is not promised, so it only decides how long to try, and is 0 if it cannot be read.
+// lag returns how far the stream is behind the cluster. It reads the time with which a token begins,
+// and is 0 if it cannot. It only decides how long to try.
 func (s *insertStream) lag() time.Duration {
-	data, _ := s.ResumeToken().Lookup("_data").StringValueOK()
 	var seconds int64
-	if _, err := fmt.Sscanf(data, "82%8x", &seconds); err != nil {
+	if _, err := fmt.Sscanf(s.tokenData(), "82%8x", &seconds); err != nil {
 		return 0
 	}
 	return time.Duration(int64(s.clusterTime().T)-seconds) * time.Second
@@ -118,7 +136,7 @@ const (
 // next returns up to n inserts.
 func (s *insertStream) next(ctx context.Context, n int) ([]insert, error) {
 	s.SetBatchSize(int32(n))
-	from, start := s.token(), time.Now()
+	from, start := s.token, time.Now()
 	for tries := 1; ; tries++ {
 		inserts, err := s.batch(ctx)
 		spent := time.Since(start)
@@ -128,7 +146,7 @@ func (s *insertStream) next(ctx context.Context, n int) ([]insert, error) {
 			return nil, err
 		}
 		switch {
-		case len(inserts) > 0 || !slices.Equal(s.ResumeToken(), from): // It has moved.
+		case len(inserts) > 0 || !slices.Equal(s.token, from): // It has moved.
 		case s.caughtUp, tries == 1 && !idindex.IsMongos(ctx, s.coll.Database()): // There is nothing new.
 		case spent > shardsAnswer && s.lag() <= longestIdle: // An idle shard is holding it back.
 		case spent > shardsRead:
@@ -155,6 +173,10 @@ func (s *insertStream) batch(ctx context.Context) (inserts []insert, err error) 
 			break
 		}
 	}
+	if len(inserts) > 0 {
+		s.token = slices.Clone(inserts[len(inserts)-1].token)
+	}
+	s.catchUpToken()
 	s.id.Store(s.ID())
 	return inserts, cmp.Or(ctx.Err(), s.Err())
 }
