@@ -157,7 +157,7 @@ func TestNextWorksSoonAfterAJumpAheadIsCorrected(t *testing.T) {
 	})
 }
 
-// A downStore fails until a given time.
+// A downStore fails until a given time. With no err it is frozen, and a call that it gets hangs for good.
 type downStore struct {
 	lease.Store
 	from, until time.Time
@@ -166,6 +166,10 @@ type downStore struct {
 
 func (s downStore) Now(ctx context.Context) (time.Time, error) {
 	if now := time.Now(); !now.Before(s.from) && now.Before(s.until) {
+		if s.err == nil {
+			<-ctx.Done()
+			return time.Time{}, ctx.Err()
+		}
 		return time.Time{}, s.err
 	}
 	return s.Store.Now(ctx)
@@ -201,18 +205,20 @@ func TestAcquireWaitsOutAnOutage(t *testing.T) {
 }
 
 func TestTheDefaultTTLRidesOutTwentyFiveSeconds(t *testing.T) {
-	for offset := time.Second; offset < 10*time.Second; offset += 100 * time.Millisecond {
-		synctest.Test(t, func(t *testing.T) {
-			from := time.Now().Add(offset)
-			l, err := lease.Acquire(t.Context(), downStore{newMemoryStore(), from, from.Add(25 * time.Second), errCut})
-			require.NoError(t, err)
-			defer l.Close()
-			for range 240 {
-				_, ok := l.Slot(time.Now())
-				require.True(t, ok, "%v into the outage", time.Since(from))
-				time.Sleep(250 * time.Millisecond)
-			}
-		})
+	for name, cause := range map[string]error{"down": errCut, "frozen": nil} {
+		for offset := time.Second; offset < 10*time.Second; offset += 100 * time.Millisecond {
+			synctest.Test(t, func(t *testing.T) {
+				from := time.Now().Add(offset)
+				l, err := lease.Acquire(t.Context(), downStore{newMemoryStore(), from, from.Add(25 * time.Second), cause})
+				require.NoError(t, err)
+				defer l.Close()
+				for range 240 {
+					_, ok := l.Slot(time.Now())
+					require.True(t, ok, "the store has been %s for %v", name, time.Since(from))
+					time.Sleep(250 * time.Millisecond)
+				}
+			})
+		}
 	}
 }
 
