@@ -98,12 +98,11 @@ func (h *holder) readClocks(ctx context.Context) (reading, error) {
 	before := h.now().Round(0)
 	// This is an attempt's first call, so it is the one that hangs on a frozen server.
 	// It must leave enough of the window to try the server that takes over.
+	timed := h.store
 	if left := h.granted.End.Sub(before); left > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, left/3)
-		defer cancel()
+		timed = timedStore{h.store, left / 3}
 	}
-	store, err := h.store.Now(ctx)
+	store, err := timed.Now(ctx)
 	if err != nil {
 		return reading{}, fmt.Errorf("lease: reading the store's clock: %w", err)
 	}
