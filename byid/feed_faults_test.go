@@ -86,6 +86,10 @@ func TestSlowAFeedThroughMongos(t *testing.T) {
 	command := func(name string, value any, more ...bson.E) error {
 		return client.Database("admin").RunCommand(t.Context(), append(bson.D{{Key: name, Value: value}}, more...)).Err()
 	}
+	moveChunk := func(t *testing.T, ns string, id any, shard string) {
+		assert.NoError(t, command("moveChunk", ns, bson.E{Key: "find", Value: bson.M{"_id": id}},
+			bson.E{Key: "to", Value: shard}, bson.E{Key: "_waitForDelete", Value: true}))
+	}
 
 	t.Run("calls with no Wait move on, even before the database exists", func(t *testing.T) {
 		c := newConsumer(t, db.Collection("polled"), nil, 10)
@@ -100,17 +104,13 @@ func TestSlowAFeedThroughMongos(t *testing.T) {
 			ns := "feed." + c.coll.Name()
 			require.NoError(t, command("shardCollection", ns, bson.E{Key: "key", Value: bson.M{"_id": 1}}))
 			c.drain()
-			move := func(shards ...string) {
-				for _, shard := range shards {
-					assert.NoError(t, command("moveChunk", ns, bson.E{Key: "find", Value: bson.M{"_id": 0}},
-						bson.E{Key: "to", Value: shard}, bson.E{Key: "_waitForDelete", Value: true}))
-				}
-			}
 			var mover sync.WaitGroup
 			var moved atomic.Bool
 			mover.Go(func() {
 				defer moved.Store(true)
-				move("a", "b", "a")
+				for _, shard := range []string{"a", "b", "a"} {
+					moveChunk(t, ns, 0, shard)
+				}
 			})
 			cursors := map[string]bool{}
 			for !moved.Load() {
@@ -118,7 +118,7 @@ func TestSlowAFeedThroughMongos(t *testing.T) {
 			}
 			mover.Wait()
 			want := add(t, c.coll, 1)
-			move("b") // so that no idle shard holds the insert back
+			moveChunk(t, ns, 0, "b") // so that no idle shard holds the insert back
 			for c.q.Cursor = range cursors {
 				require.Equal(t, want, c.await(1))
 			}
@@ -133,8 +133,7 @@ func TestSlowAFeedThroughMongos(t *testing.T) {
 				id    any
 				shard string
 			}{{objectid.New(), "a"}, {1, "b"}, {objectid.New(), "b"}, {1, "a"}, {objectid.New(), "a"}} {
-				assert.NoError(t, command("moveChunk", "feed.orders", bson.E{Key: "find", Value: bson.M{"_id": move.id}},
-					bson.E{Key: "to", Value: move.shard}, bson.E{Key: "_waitForDelete", Value: true}))
+				moveChunk(t, "feed.orders", move.id, move.shard)
 			}
 		})
 	})
