@@ -102,10 +102,10 @@ func currentSeed() *seed {
 	return processSeed.Load()
 }
 
-// Reseed makes this process stop sharing IDs with any copy of itself. That happens by
-// itself when the wall clock leaps ahead, unless the machine ID is configured. For other
-// cases, call it from the after-restore hook of a platform that resumes one snapshot
-// several times.
+// Reseed makes this process stop sharing IDs with any copy of itself. Call it from the
+// after-restore hook of a platform that resumes one snapshot several times. It is not
+// needed there if the wall clock leaps ahead on waking and no machine ID is configured.
+//
 // It also cures the default generator and [NewPrecise] after the clock has jumped
 // ahead and been corrected.
 //

@@ -94,13 +94,14 @@ func (s *insertStream) tokenData() string {
 	return data
 }
 
-// eventToken matches the data of a token that names an event, and not just a time.
-// It begins with the time, a version and a type.
+// eventToken matches the data of a token that names an event, and not just a time. The data is hex:
+// 82 and the time, 2B and the token's version, and then its type, which for an event is 2C0100.
 var eventToken = regexp.MustCompile(`^82[0-9A-F]{16}2B..2C0100`)
 
 // catchUpToken moves s.token on to the server's latest, unless that names an event. Mongos can give
 // the token of an event that it keeps to itself, such as a shard's getting its first chunk, and then
 // refuses to resume from it. The only events that are sure to be found again are the inserts.
+// A new feed has no token to stay on, so it takes the first that it is given.
 func (s *insertStream) catchUpToken() {
 	if s.token == nil || !eventToken.MatchString(s.tokenData()) {
 		s.token = slices.Clone(s.ResumeToken())

@@ -157,7 +157,8 @@ func TestNextWorksSoonAfterAJumpAheadIsCorrected(t *testing.T) {
 	})
 }
 
-// A downStore fails until a given time. With no err it is frozen, and a call that it gets hangs for good.
+// A downStore fails with err until a given time. With no err it is frozen: a call that begins
+// before that time hangs until its context ends.
 type downStore struct {
 	lease.Store
 	from, until time.Time
