@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/objectid/objectid/internal/digest"
 )
 
 // A place is a point in a list, and a direction. It is what a page's cursor holds.
@@ -40,8 +42,8 @@ func (p *pager) digestFor(version byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("byid: PageQuery.Stages: %w", err)
 	}
-	loose := outliner{withoutTimes: true}
-	return listDigest(p.coll, append(order, bson.E{Key: "filter", Value: loose.of(p.filter)}, bson.E{Key: "stages", Value: loose.of(stages)}), "")
+	loose := digest.Outliner{WithoutTimes: true, WithoutEncrypted: true}
+	return listDigest(p.coll, append(order, bson.E{Key: "filter", Value: loose.Of(p.filter)}, bson.E{Key: "stages", Value: loose.Of(stages)}), "")
 }
 
 func (p *pager) seal(at place) (string, error) {

@@ -9,6 +9,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/objectid/objectid/internal/digest"
 )
 
 // A feedPlace is what a feed's cursor holds. Clients store cursors, so the format is fixed, and
@@ -36,7 +38,7 @@ func feedDigest(coll *mongo.Collection, filter bson.Raw, scope string) ([]byte, 
 	if scope != "" {
 		return listDigest(coll, nil, scope)
 	}
-	return listDigest(coll, bson.D{{Key: "filter", Value: outliner{}.of(filter)}}, "")
+	return listDigest(coll, bson.D{{Key: "filter", Value: digest.Outliner{WithoutEncrypted: true}.Of(filter)}}, "")
 }
 
 func (at feedPlace) seal(s Sealer, digest []byte) (string, error) {

@@ -173,7 +173,8 @@ type job struct {
 
 	// These are set by prepare.
 	index     idindex.Index
-	digest    string // of the filter
+	digest    string // of the filter, as a claim's Filter has it
+	outline   string // likewise, for its Outline
 	server    server
 	roundTrip time.Duration // of a query that reads nothing
 	found     identity      // the collection's

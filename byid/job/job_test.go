@@ -135,6 +135,48 @@ func TestRepeatStartsAnewWithAnotherFilter(t *testing.T) {
 	require.Equal(t, map[int]int{2: 20, 1: 40, 0: 30}, tally(t, coll))
 }
 
+func TestJobsPagesAndFeedsAgreeOnWhenFiltersAreTheSame(t *testing.T) {
+	zero, one := bson.M{"tenant": 0}, bson.M{"tenant": 1}
+	for _, c := range []struct {
+		first, second bson.M
+		same          bool
+	}{
+		{bson.M{"tenant": bson.M{"$in": bson.A{0, 1}}}, bson.M{"tenant": bson.M{"$in": bson.A{int64(1), 0}}}, true},
+		{bson.M{"tenant": bson.M{"$nin": bson.A{2, 3}}}, bson.M{"tenant": bson.M{"$nin": bson.A{3, 2}}}, true},
+		{bson.M{"$or": bson.A{zero, one}}, bson.M{"$or": bson.A{one, zero}}, true},
+		{bson.M{"tenant": bson.M{"$in": bson.A{0, 1}}}, bson.M{"tenant": bson.M{"$in": bson.A{0, 1, 7}}}, false},
+		{bson.M{"$expr": bson.M{"$lt": bson.A{"$tenant", 2}}}, bson.M{"$expr": bson.M{"$lt": bson.A{2, "$tenant"}}}, false},
+	} {
+		ctx, coll := t.Context(), newOrders(t, 15)
+		page, err := byid.Paginate[order](ctx, coll, byid.PageQuery{Filter: c.first, Limit: 1, Sealer: byid.Unsealed})
+		require.NoError(t, err)
+		feed, err := byid.Follow[order](ctx, coll, byid.FeedQuery{Filter: c.first, Limit: 1, Sealer: byid.Unsealed})
+		require.NoError(t, err)
+		stopAfter(t, coll, job.Spec{Name: "j", Filter: c.first, Size: 4, Repeat: true}, 1)
+
+		_, pageErr := byid.Paginate[order](ctx, coll, byid.PageQuery{Filter: c.second, Cursor: page.Next, Limit: 1, Sealer: byid.Unsealed})
+		_, feedErr := byid.Follow[order](ctx, coll, byid.FeedQuery{Filter: c.second, Cursor: feed.Next, Limit: 1, Sealer: byid.Unsealed})
+		_, jobErr := job.Remaining(ctx, coll, objectid.All(), job.Spec{Name: "j", Filter: c.second})
+		for _, err := range []error{pageErr, feedErr, jobErr} {
+			require.Equal(t, c.same, err == nil, "%v: %v", c.second, err)
+		}
+		if c.same {
+			mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Filter: c.second, Repeat: true})
+			require.Equal(t, map[int]int{1: 10, 0: 5}, tally(t, coll))
+		}
+	}
+}
+
+func TestAFilterWithAnotherEncryptedValueIsAnother(t *testing.T) {
+	coll := newOrders(t, 1)
+	spec := func(ciphertext string) job.Spec {
+		return job.Spec{Name: "j", Filter: bson.M{"tenant": bson.Binary{Subtype: bson.TypeBinaryEncrypted, Data: []byte(ciphertext)}}}
+	}
+	mustRun(t, coll, objectid.All(), spec("\x01acme"))
+	_, err := run(t, coll, objectid.All(), spec("\x01other"), increment(coll))
+	require.ErrorIs(t, err, job.ErrChanged)
+}
+
 // A secret has no fields that a default registry would write.
 type secret struct{ tenant int32 }
 
@@ -150,10 +192,10 @@ func TestFiltersAreComparedAsTheCollectionEncodesThem(t *testing.T) {
 		N   any `json:"n"`
 	}
 	in := bson.M{"$in": bson.A{0, 1}}
-	for _, same := range []any{bson.M{"tenant": secret{1}, "n": in}, bson.D{{Key: "n", Value: in}, {Key: "tenant", Value: int64(1)}}, tagged{1, in}} {
+	for _, same := range []any{bson.M{"tenant": secret{1}, "n": in}, bson.D{{Key: "n", Value: in}, {Key: "tenant", Value: int64(1)}}, tagged{1, in}, tagged{1, bson.M{"$in": bson.A{1, 0}}}} {
 		require.Equal(t, 10, mustRun(t, coll, objectid.All(), job.Spec{Name: "j", Filter: same}))
 	}
-	for _, other := range []any{nil, bson.M{"tenant": secret{2}, "n": in}, tagged{1, bson.M{"$in": bson.A{1, 0}}}, bson.M{"tenant": 1.5, "n": in}} {
+	for _, other := range []any{nil, bson.M{"tenant": secret{2}, "n": in}, tagged{1, bson.M{"$in": bson.A{1, 2}}}, bson.M{"tenant": 1.5, "n": in}} {
 		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Filter: other}, increment(coll))
 		require.ErrorIs(t, err, job.ErrChanged)
 	}

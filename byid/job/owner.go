@@ -144,7 +144,7 @@ func (t *term) newClaim(h history, anew bool, covers objectid.Range) record.Clai
 	host, _ := os.Hostname() // only for people to read
 	last := h.latest
 	c := record.Claim{
-		Filter: t.digest, Token: t.token, Host: host, PID: int64(os.Getpid()), Error: last.Error,
+		Filter: t.digest, Outline: t.outline, Token: t.token, Host: host, PID: int64(os.Getpid()), Error: last.Error,
 		UUID: cmp.Or(h.uuid, last.UUID), StateUUID: cmp.Or(h.stateUUID, last.StateUUID), Home: h.home,
 	}
 	if !covers.IsEmpty() {
@@ -152,7 +152,7 @@ func (t *term) newClaim(h history, anew bool, covers objectid.Range) record.Clai
 	}
 	t.generation = t.epoch
 	if !anew {
-		t.generation, c.Total, c.Inherited = last.Generation, last.Total, last.Inherited
+		t.generation, c.Filter, c.Total, c.Inherited = last.Generation, last.Filter, last.Total, last.Inherited
 	}
 	c.Header = t.header(0)
 	return c

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -12,7 +13,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 
 	"github.com/objectid/objectid"
-	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/digest"
 	"github.com/objectid/objectid/internal/idindex"
 	"github.com/objectid/objectid/internal/mongodriver"
 )
@@ -33,7 +34,7 @@ func (j *job) prepare(ctx context.Context, r objectid.Range) error {
 		SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Local()).
 		SetRegistry(bson.NewRegistry()).SetBSONOptions(&options.BSONOptions{}))
 
-	// Every query uses these bytes, so the digest is of the very filter that the batches hold.
+	// Every query uses these bytes, so the digests are of the very filter that the batches hold.
 	var filter bson.Raw // none is the same as {}
 	if j.Filter != nil {
 		var err error
@@ -42,7 +43,8 @@ func (j *job) prepare(ctx context.Context, r objectid.Range) error {
 		}
 		j.index.Filter = filter
 	}
-	j.digest = durable.Digest(bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: filter})
+	j.digest = digest.Value(bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: filter})
+	j.outline = fmt.Sprintf("%x", sha256.Sum256(digest.Outliner{}.Of(filter)))
 
 	err := retry(ctx, isOutage, func() (err error) {
 		j.found, _, err = j.identify(ctx)

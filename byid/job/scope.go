@@ -16,10 +16,10 @@ func (j *job) goesOn(h history, r objectid.Range) (anew bool, covers objectid.Ra
 	last := h.latest
 	switch {
 	case j.Repeat:
-		return h.replaced != "" || last.Filter != j.digest || last.Finished && !j.joined, objectid.Range{}, nil
+		return h.replaced != "" || !j.sameFilter(last) || last.Finished && !j.joined, objectid.Range{}, nil
 	case last.Blank():
 		return true, r, nil
-	case last.Filter != j.digest:
+	case !j.sameFilter(last):
 		return false, covers, fmt.Errorf("%w: it has another filter. Keep the old filter, and narrow each batch inside the function; "+
 			"Forget, or another name, would repeat what is done", ErrChanged)
 	}
@@ -34,10 +34,15 @@ func (j *job) goesOn(h history, r objectid.Range) (anew bool, covers objectid.Ra
 	return false, hull(covers, r), nil
 }
 
+// sameFilter reports whether stored is for this run's filter. Not every claim has an outline, so either digest may match.
+func (j *job) sameFilter(stored record.Job) bool {
+	return stored.Outline == j.outline || stored.Filter == j.digest
+}
+
 // join notes whether stored is under way with this run's filter. The run then shares in that work,
 // and does not start anew when it is finished.
 func (j *job) join(stored record.Job) {
-	j.joined = j.joined || stored.Filter == j.digest && !stored.Finished
+	j.joined = j.joined || j.sameFilter(stored) && !stored.Finished
 }
 
 // awaitEnd waits, for an incremental job, until the last second of r is over. That is at most the present one.

@@ -45,7 +45,7 @@ type Header struct {
 // A Claim says who owns a job.
 type Claim struct {
 	Header   `bson:",inline"`
-	Filter   string    `bson:"filter"`   // its Digest
+	Filter   string    `bson:"filter"`   // its digest.Value
 	Finished bool      `bson:"finished"` // the last run covered its range
 	Token    string    `bson:"token"`    // tells one call of Run from another; empty once released
 	Host     string    `bson:"host"`
@@ -53,6 +53,7 @@ type Claim struct {
 	Expires  time.Time `bson:"expires"`
 
 	// The rest is optional.
+	Outline   string       `bson:"outline,omitempty"`   // the SHA-256 of the filter's outline, in hex
 	Range     string       `bson:"range,omitempty"`     // the IDs that a job without Repeat is for
 	UUID      string       `bson:"uuid,omitempty"`      // the collection's, in hex
 	StateUUID string       `bson:"stateUuid,omitempty"` // that of the collection which the record was written in
