@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -29,22 +30,18 @@ func (j *job) remaining(ctx context.Context, r objectid.Range) (int64, error) {
 	if err := j.prepare(ctx, r); err != nil || !j.found.exists {
 		return 0, err
 	}
-	var h history
-	err := retry(ctx, isOutage, func() (err error) {
-		h, err = j.lookUp(ctx)
-		return err
-	})
-	if err := cmp.Or(err, j.doubt(h)); err != nil {
+	h, err := j.readHistory(ctx)
+	if err := cmp.Or(err, j.checkDoubt(h)); err != nil {
 		return 0, err
 	}
-	anew, _, err := j.goesOn(h, r)
+	anew, _, err := j.compare(h, r)
 	if err != nil {
 		return 0, err
 	}
 	if anew {
 		return j.count(ctx, isOutage, r)
 	}
-	return j.count(ctx, isOutage, union(h.latest.Done).missing(r)...)
+	return j.count(ctx, isOutage, union(h.current.Done).missing(r)...)
 }
 
 // Suspend stops a job until [Resume]. Its owner learns of that at its next renewal,
@@ -52,20 +49,20 @@ func (j *job) remaining(ctx context.Context, r objectid.Range) (int64, error) {
 // later one return [ErrSuspended]. Suspend does not wait for an owner, but it ends the
 // transactions of one whose TTL has run out.
 //
-// It needs only the spec's Name and State, and fails if the job has never run.
+// It needs only the spec's Name and State, and returns [ErrNoJob] if the job has never run.
 func Suspend(ctx context.Context, coll *mongo.Collection, spec Spec) error {
 	return control(ctx, coll, spec, func(j *job, ctx context.Context, h history) error { return j.suspend(ctx, h, true) })
 }
 
 // Resume undoes [Suspend], so that the next [Run] goes on with the job. It needs only the
-// spec's Name and State, and fails if the job has never run.
+// spec's Name and State, and returns [ErrNoJob] if the job has never run.
 func Resume(ctx context.Context, coll *mongo.Collection, spec Spec) error {
 	return control(ctx, coll, spec, func(j *job, ctx context.Context, h history) error { return j.suspend(ctx, h, false) })
 }
 
 // Keep answers [ErrReplaced] by saying that the data is the same, so that the job goes on
-// with the progress that the error named. It fails if the error named several, or if the
-// job has never run. If nothing is in doubt, it changes nothing.
+// with the progress that the error named. If it named several, [Spec.Record] has to choose.
+// If nothing is in doubt, Keep changes nothing. If the job has never run, it returns [ErrNoJob].
 //
 // It needs only the spec's Name and State.
 func Keep(ctx context.Context, coll *mongo.Collection, spec Spec) error {
@@ -84,62 +81,74 @@ func Forget(ctx context.Context, coll *mongo.Collection, spec Spec) error {
 
 // control makes a change to the records of spec's job.
 func control(ctx context.Context, coll *mongo.Collection, spec Spec, change func(*job, context.Context, history) error) error {
-	j, err := newJob(coll, Spec{Name: spec.Name, State: spec.State})
+	j, err := newJob(coll, Spec{Name: spec.Name, State: spec.State, Record: spec.Record, Logger: spec.Logger})
 	if err != nil {
 		return err
 	}
 	ctx = withoutSession(ctx)
-	return j.named(j.withHistory(ctx, func(h history) error { return change(j, ctx, h) }))
+	return j.named(retry(ctx, isOutage, func() error {
+		h, err := j.settle(ctx)
+		if err != nil {
+			return err
+		}
+		return change(j, ctx, h)
+	}))
 }
 
 func (j *job) errNoJob() error {
-	return fmt.Errorf("no such job on %s.%s in %s.%s", j.key.DB, j.key.Collection, j.State.Database().Name(), j.State.Name())
+	return fmt.Errorf("%w on %s.%s in %s.%s", ErrNoJob, j.key.DB, j.key.Collection, j.State.Database().Name(), j.State.Name())
 }
 
 func (j *job) suspend(ctx context.Context, h history, suspended bool) error {
-	if h.latest.Blank() {
-		return cmp.Or(j.doubt(h), j.errNoJob())
+	if h.current.Blank() {
+		return cmp.Or(j.checkDoubt(h), j.errNoJob())
 	}
 	// Any move of the claim changes its epoch, but a renewal does not.
-	return j.change(ctx, bson.M{"_id": h.latest.Key, "epoch": h.latest.Epoch}, bson.M{"$set": bson.M{"suspended": suspended}})
+	return j.change(ctx, bson.M{"_id": h.current.Key, "epoch": h.current.Epoch}, bson.M{"$set": bson.M{"suspended": suspended}})
 }
 
 func (j *job) keep(ctx context.Context, h history) error {
 	owner, held := h.owner()
+	candidates := h.candidates()
 	switch {
 	case !h.exists:
 		return fmt.Errorf("there is no collection %s.%s; if it was renamed, give its new name", j.key.DB, j.key.Collection)
-	case h.latest.Version != 0 && h.replaced == "":
+	case h.current.Version != 0 && h.doubt == "":
 		return nil
 	case held:
 		return errRunning(owner.Claim)
-	case len(h.strays) == 0 && h.latest.Version == 0:
+	case len(candidates) == 0:
 		return j.errNoJob()
-	case len(h.strays) == 0:
-		return j.adopt(ctx, h, h.latest, "")
-	case len(h.strays) > 1 || h.latest.Version != 0:
-		return fmt.Errorf("there are several records to keep: %s. To choose one with a ~ in its name, give the collection that name "+
-			"while you call Keep. To drop one that no collection needs, call Forget on its name", h.question())
 	}
-	return j.adopt(ctx, h, h.strays[0], "")
+	chosen := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool {
+		return j.Record != "" && !strings.HasSuffix("."+c.name, "."+j.Record) // The database may be left out.
+	})
+	switch {
+	case len(chosen) == 0:
+		return fmt.Errorf("Spec.Record is %q, which is not among the records to keep: %s", j.Record, describe(candidates))
+	case len(chosen) > 1:
+		return fmt.Errorf("there are several records to keep: %s", describe(candidates))
+	}
+	h.superseded = slices.DeleteFunc(h.all(), func(c record.Job) bool { return c.Key == chosen[0].Key })
+	return j.makeCurrent(ctx, h, chosen[0].Job, "")
 }
 
 func (j *job) forget(ctx context.Context, h history) (err error) {
 	if owner, held := h.owner(); held {
 		return errRunning(owner.Claim)
 	}
-	strays := h.strays
-	if h.latest.Version != 0 {
-		if strays, err = j.findStrays(ctx, h); err != nil {
+	orphans := h.orphans
+	if h.current.Version != 0 {
+		if orphans, err = j.findOrphans(ctx, h); err != nil {
 			return err
 		}
 	}
 	if !h.exists {
-		strays = slices.DeleteFunc(strays, func(c record.Job) bool { return collectionOf(c) != j.key.Collection })
-		return j.discard(ctx, h, append(strays, h.all()...)...)
+		orphans = slices.DeleteFunc(orphans, func(c record.Job) bool { return collectionOf(c) != j.key.Collection })
+		return j.discard(ctx, h, append(orphans, h.all()...)...)
 	}
-	if err := j.discard(ctx, h, h.all()...); err != nil || len(strays) == 0 {
+	if err := j.discard(ctx, h, h.all()...); err != nil || len(orphans) == 0 {
 		return err
 	}
-	return j.insertBlank(ctx, h) // The strays may be another collection's, and this one is not asked again.
+	return j.insertBlank(ctx, h) // The orphans may be another collection's, and this one is not asked again.
 }

@@ -40,8 +40,8 @@ func TestRemainingCountsWhatRunWouldDoAndWritesNothing(t *testing.T) {
 
 func TestSuspendFreesAHungFunctionAtTheNextRenewal(t *testing.T) {
 	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL}
-	require.ErrorContains(t, job.Suspend(t.Context(), coll, spec), "no such job")
-	require.ErrorContains(t, job.Resume(t.Context(), coll, spec), "no such job")
+	require.ErrorIs(t, job.Suspend(t.Context(), coll, spec), job.ErrNoJob)
+	require.ErrorIs(t, job.Resume(t.Context(), coll, spec), job.ErrNoJob)
 	require.Empty(t, all[bson.Raw](t, stateOf(coll)))
 
 	var renewals atomic.Int32
@@ -120,4 +120,28 @@ func TestThrottleComesBeforeEachBatchAndCanEndTheRun(t *testing.T) {
 	require.ErrorIs(t, err, errStop)
 	require.Equal(t, map[int]int{1: 20, 0: 10}, tally(t, coll))
 	require.Equal(t, "Spec.Throttle: stop", status(t, coll).Error)
+}
+
+func TestGetFollowsTheCollectionAndWritesNothing(t *testing.T) {
+	coll, spec := newOrders(t, 20), job.Spec{Name: "j", Size: 10}
+	get := func() (job.Status, error) {
+		return job.Get(t.Context(), watched(t, coll, func(e *event.CommandStartedEvent) { assert.False(t, isWrite(e)) }), spec)
+	}
+	_, err := get()
+	require.ErrorIs(t, err, job.ErrNoJob)
+
+	stopAfter(t, coll, spec, 1)
+	coll = rename(t, coll, "renamed")
+	got, err := get()
+	require.NoError(t, err)
+	require.Equal(t, status(t, coll), got)
+
+	coll = fill(t, coll.Database().Collection("orders"), 1, 1)
+	got, err = get()
+	require.NoError(t, err)
+	require.Contains(t, got.Error, `renamed to "renamed"`)
+
+	require.NoError(t, job.Forget(t.Context(), coll, spec))
+	_, err = get()
+	require.ErrorIs(t, err, job.ErrNoJob)
 }

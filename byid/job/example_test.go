@@ -15,7 +15,7 @@ import (
 
 var orders *mongo.Collection // from client.Database("shop").Collection("orders"), on a client for jobs alone
 
-// This multiplies each old price once, however often it is started or killed.
+// This multiplies each old price once. Every replica can call it, and any of them may die.
 func ExampleRun() {
 	old := objectid.Before(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))
 	_, err := job.Run(context.Background(), orders, old, job.Spec{Name: "cents"}, func(ctx context.Context, batch bson.D) error {
@@ -32,12 +32,14 @@ func ExampleRun() {
 func ExampleRun_purge() {
 	old := objectid.Before(time.Now().AddDate(-1, 0, 0))
 	spec := job.Spec{Name: "purge-acme", Filter: bson.M{"tenant": "acme"}, Workers: 4, Repeat: true, Idempotent: true}
-	progress, err := job.Run(context.Background(), orders, old, spec, func(ctx context.Context, batch bson.D) error {
-		_, err := orders.DeleteMany(ctx, batch)
-		return err
-	})
-	if err != nil && !errors.Is(err, job.ErrRunning) {
+	err := job.ErrRunning
+	for errors.Is(err, job.ErrRunning) { // Another replica is at work, and may yet die.
+		_, err = job.Run(context.Background(), orders, old, spec, func(ctx context.Context, batch bson.D) error {
+			_, err := orders.DeleteMany(ctx, batch)
+			return err
+		})
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
-	log.Printf("deleted %d orders", progress.Done)
 }

@@ -5,7 +5,6 @@ package job_test
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -56,7 +55,7 @@ func runAndReport(t *testing.T) {
 			return
 		}
 		// Outside a transaction, an election also fails do's own write.
-		require.True(t, errors.Is(err, job.ErrRunning) || spec.Idempotent && strings.Contains(err.Error(), "batch ["), "%v", err)
+		require.True(t, spec.Idempotent && strings.Contains(err.Error(), "batch ["), "%v", err)
 	}
 }
 

@@ -167,7 +167,7 @@ func TestEitherAnswerLeavesAnArchiveItsProgress(t *testing.T) {
 	}
 }
 
-func TestAStrayRecordWaitsForItsOwnCollection(t *testing.T) {
+func TestAnOrphanedRecordWaitsForItsOwnCollection(t *testing.T) {
 	t.Parallel()
 	coll, spec := halfDone(t)
 	stopAfter(t, fill(t, coll.Database().Collection("dropped"), 20, 1), spec, 1)
@@ -189,19 +189,26 @@ func TestAStrayRecordWaitsForItsOwnCollection(t *testing.T) {
 	requireFinishes(t, fill(t, dropped, 20, 1), 20)
 }
 
-func TestKeepDoesNotChooseBetweenAReplacedCollectionAndAStray(t *testing.T) {
-	coll, spec := halfDone(t)
-	stopAfter(t, fill(t, coll.Database().Collection("next"), 20, 1), job.Spec{Name: "j", Size: 3}, 1)
-	coll = copyTo(t, coll, servertest.Database(t))
-	requireFinishes(t, coll, 20)
-	rename(t, coll.Database().Collection("next"), "orders")
-	requireReplaced(t, coll, `20 documents .*orders.*; 3 documents .*next`)
-	err := job.Keep(t.Context(), coll, spec)
-	require.ErrorContains(t, err, "several")
+func TestKeepIsToldWhichOfSeveralRecordsToKeep(t *testing.T) {
+	for chosen, left := range []int{0, 17} {
+		coll, spec := halfDone(t)
+		stopAfter(t, fill(t, coll.Database().Collection("next"), 20, 1), job.Spec{Name: "j", Size: 3}, 1)
+		coll = copyTo(t, coll, servertest.Database(t))
+		requireFinishes(t, coll, 20)
+		rename(t, coll.Database().Collection("next"), "orders")
+		_, err := job.Remaining(t.Context(), coll, objectid.All(), spec) // which names them before any has moved
+		names := regexp.MustCompile(`Spec.Record .*\["(.*)" "(.*)"\]`).FindStringSubmatch(err.Error())[1:]
+		requireReplaced(t, coll, `20 documents .*orders.*; 3 documents .*next`)
+		require.ErrorContains(t, job.Keep(t.Context(), coll, spec), "several")
+		spec.Record = "ders"
+		require.ErrorContains(t, job.Keep(t.Context(), coll, spec), "not among")
 
-	coll = rename(t, coll, regexp.MustCompile(`next~\w+`).FindString(err.Error()))
-	require.NoError(t, job.Keep(t.Context(), coll, spec))
-	requireFinishes(t, rename(t, coll, "orders"), 20)
+		spec.Record = names[chosen]
+		for range 2 {
+			require.NoError(t, job.Keep(t.Context(), coll, spec))
+			require.Equal(t, left, remaining(t, coll, objectid.All(), spec))
+		}
+	}
 }
 
 func TestAnUnknownUUIDIsNoChangeAndOverwritesNone(t *testing.T) {
@@ -247,10 +254,8 @@ func TestRunsThatMeetAfterASwapDoEachDocumentOnce(t *testing.T) {
 		var runs errgroup.Group
 		for _, coll := range []*mongo.Collection{a, b, a, b} {
 			runs.Go(func() error {
-				if _, err := run(t, coll, objectid.All(), spec, increment(coll)); !errors.Is(err, job.ErrRunning) {
-					return err
-				}
-				return nil
+				_, err := run(t, coll, objectid.All(), spec, increment(coll))
+				return err
 			})
 		}
 		require.NoError(t, runs.Wait())

@@ -1,7 +1,8 @@
 // Package job runs a backfill, a purge or an export over a range of _ids, in
 // batches, and keeps its progress in MongoDB. A job can be killed, frozen or started
-// twice, and still does each document once: it has one owner at a time, and the next
-// goes on where the last one stopped. It uses version 2 of the MongoDB driver.
+// twice, and still does each document once. Every replica of a service makes the same
+// call: one owns the job, the others stand by, and if the owner dies, the next goes on
+// where it stopped. It uses version 2 of the MongoDB driver.
 //
 // What a job records as done is IDs, not documents. It does not visit a document that
 // arrives among them later, or comes to match its filter later. To work on each new
@@ -17,6 +18,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -42,11 +44,13 @@ var (
 
 	// ErrSuspended reports a job that [Suspend] has stopped.
 	ErrSuspended = errors.New("the job is suspended")
+
+	// ErrNoJob reports a job that has never run, or has been forgotten.
+	ErrNoJob = errors.New("no such job")
 )
 
 const (
 	defaultState = "objectid_jobs"
-	defaultSize  = 1000
 	maxWorkers   = 1000
 	defaultTTL   = 10 * time.Second
 	minTTL       = 2 * time.Second
@@ -72,10 +76,11 @@ type Spec struct {
 	// the same in every run, so keep the present time out of it.
 	Filter any
 
-	// Size is the number of matching documents in a batch, by default 1,000. Workers
-	// is the number of batches at once, from the default of 1 up to 1,000. Both may
-	// change between runs. Workers leave two connections of the client's pool to the
-	// job itself, so with the default maxPoolSize there are at most 98.
+	// Size is the number of matching documents in a batch. By default it is 1,000, or
+	// fewer where those would hold over 4 MiB. Workers is the number of batches at once,
+	// from the default of 1 up to 1,000. Both may change between runs. Workers leave two
+	// connections of the client's pool to the job itself, so with the default
+	// maxPoolSize there are at most 98.
 	Size, Workers int
 
 	// Pause is each worker's rest between batches, outside any transaction.
@@ -90,14 +95,15 @@ type Spec struct {
 	// A fault then repeats at most one batch for each worker.
 	Idempotent bool
 
-	// Transaction says the default: each batch commits together with its checkpoint.
-	// It is an error beside Idempotent.
-	Transaction bool
-
 	// Repeat makes a job start anew, as a purge needs, if its last run finished, had
-	// another filter or was on other data. A Run that waited for an owner with the same
-	// filter does only what that owner left.
+	// another filter or was on other data. It implies NoWait, since another's pass began
+	// too early to count as this run's own. But if an owner with the same filter ends
+	// before it is seen to live, the run does only what that owner left.
 	Repeat bool
+
+	// NoWait makes Run return [ErrRunning] on seeing that the job's owner lives, which
+	// takes up to a sixth of its TTL. Run still waits out an owner that has died.
+	NoWait bool
 
 	// Incremental lets a later run give a wider range, of which it does only what is
 	// new. The range must not end in the future. It is an error beside Repeat.
@@ -119,6 +125,14 @@ type Spec struct {
 	// Throttle, if it is set, is called by each worker before each batch, outside any
 	// transaction. It may block for longer than the TTL. Its error ends the run.
 	Throttle func(ctx context.Context) error
+
+	// Logger, if it is set, gets a line for each event, such as waiting for an owner,
+	// taking over, losing the job or halving a batch.
+	Logger *slog.Logger
+
+	// Record tells [Keep] which progress to keep, by one of the names that [ErrReplaced]
+	// gave. It is needed only if there were several, and other calls ignore it.
+	Record string
 }
 
 // Progress counts a job's matching documents, including those of earlier runs. Total
@@ -133,19 +147,25 @@ type Progress struct{ Done, Total int64 }
 // records nothing and returns nil.
 //
 // Each batch is a transaction, so the writes that do makes with its context, on coll's
-// client, happen exactly once. It must return their errors. A batch that the server
-// aborts is done again in halves, down to one document. If do returns nil without using
-// its context's session, its batch is recorded and the run ends with an error. All that
-// needs a replica set or mongos; [Spec.Idempotent] does without.
+// client, happen exactly once. It must return their errors, and must not begin a transaction
+// of its own. A batch that the server aborts is done again in halves, down to one document.
+// If do returns nil without using its context's session, its batch is recorded and the run
+// ends with an error. All that needs a replica set or mongos; [Spec.Idempotent] does without.
 //
 // Unless the spec has Repeat or Incremental, a job keeps the range of its first run, and
 // a wider one is [ErrChanged].
 //
-// Run waits out an owner that has died, and returns [ErrRunning] on seeing one that
-// lives. If it cannot renew its own claim in time, it cancels do's context and tries
-// to take the job again. It waits for a primary until ctx ends. It repeats its own
-// queries after other passing faults too, but a query or a document that fails for 100
-// seconds on end is an error. It ignores any session in ctx.
+// If the job has another owner, Run stands by, for about one small read a second. It
+// returns nil once r is done, and takes over if the owner dies or the owner's context ends.
+// If the owner fails or panics, Run returns the error that it recorded, and only a later
+// call tries that batch again. The wait also ends with [ErrSuspended], or with [ErrNoJob]
+// after [Forget]. If ctx ends after the owner was seen to live, the error also matches
+// [ErrRunning].
+//
+// If Run cannot renew its own claim in time, it cancels do's context and tries to take
+// the job again. It waits for a primary until ctx ends. It repeats its own queries after
+// other passing faults too, but a query or a document that fails for 100 seconds on end
+// is an error. It ignores any session in ctx.
 //
 // An error from do stops the other workers, and is returned wrapped. A panic in do
 // goes on in the caller's goroutine. However Run ends, it releases the job, which can
@@ -166,7 +186,7 @@ func withoutSession(ctx context.Context) context.Context { return mongo.NewSessi
 
 // A job is one call of Run, or of another function that takes a Spec.
 type job struct {
-	Spec  // with its defaults filled in
+	Spec  // with its defaults filled in, except for Size
 	coll  *mongo.Collection
 	key   record.Key
 	token string
@@ -178,6 +198,9 @@ type job struct {
 	server    server
 	roundTrip time.Duration // of a query that reads nothing
 	found     identity      // the collection's
+
+	lastLook  *record.Claim // the current claim when this call last looked or wrote; nil before that
+	liveOwner *record.Claim // one that this call has seen renewed, while it waits to take the job
 
 	joined   bool             // this call has seen the job unfinished under its own filter
 	claimed  bool             // this call may have written its token
@@ -202,15 +225,14 @@ func newJob(coll *mongo.Collection, spec Spec) (*job, error) {
 		return nil, fmt.Errorf("job: Spec.Pause is %v, want 0 or more", spec.Pause)
 	case spec.TTL != 0 && spec.TTL < minTTL:
 		return nil, fmt.Errorf("job: Spec.TTL is %v, want 0, or %v or more", spec.TTL, minTTL)
-	case spec.Transaction && spec.Idempotent:
-		return nil, errors.New("job: Spec.Transaction asks for transactions, and Spec.Idempotent for none; unset Idempotent unless a batch may be done twice")
 	case spec.Repeat && spec.Incremental:
 		return nil, errors.New("job: Spec.Incremental does only what is new, and Spec.Repeat does everything again; set only one")
 	}
 	db := coll.Database()
 	spec.State = durable.Collection(cmp.Or(spec.State, db.Collection(defaultState)))
 	spec.Filter = filter
-	spec.Size, spec.Workers, spec.TTL = cmp.Or(spec.Size, defaultSize), cmp.Or(spec.Workers, 1), cmp.Or(spec.TTL, defaultTTL)
+	spec.Workers, spec.TTL = cmp.Or(spec.Workers, 1), cmp.Or(spec.TTL, defaultTTL)
+	spec.Logger = cmp.Or(spec.Logger, slog.New(slog.DiscardHandler)).With("job", spec.Name, "collection", db.Name()+"."+coll.Name())
 	key := record.Key{DB: db.Name(), Collection: coll.Name(), Name: spec.Name}
 	return &job{Spec: spec, coll: coll, key: key, token: rand.Text()}, nil
 }
@@ -228,13 +250,15 @@ func (j *job) run(ctx context.Context, r objectid.Range, do doFunc) (err error) 
 	err = errExited // unless own returns
 	defer func() {
 		if p := recover(); p != nil {
-			_ = j.release(ctx, fmt.Errorf("panic: %v", p))
+			_ = j.release(ctx, fmt.Errorf("panic: %v", p), true)
 			panic(p)
 		}
 		if err != nil && ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
 			err = fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
-		err = cmp.Or(err, j.release(ctx, err))
+		interrupted := ctx.Err() != nil || errors.Is(err, ErrSuspended)
+		failed := err != nil && !interrupted || errors.Is(err, errOutside)
+		err = cmp.Or(err, j.release(ctx, err, failed))
 	}()
 	return j.own(ctx, r, do)
 }
@@ -252,14 +276,18 @@ func (j *job) own(ctx context.Context, r objectid.Range, do doFunc) error {
 	}
 	for losses := 1; ; losses++ {
 		t, err := j.take(ctx, r)
-		if err != nil {
+		if t == nil {
 			return err
 		}
-		if err = t.run(ctx, r, do); !errors.Is(err, errLost) {
+		j.Logger.InfoContext(ctx, "took the job")
+		err = t.run(ctx, r, do)
+		if !errors.Is(err, errLost) {
+			j.Logger.InfoContext(ctx, "leaving the job", "done", j.progress.Done, "error", err)
 			return err
 		}
+		j.Logger.WarnContext(ctx, "lost the job", "error", err)
 		if errors.Is(err, errGone) {
-			_ = j.release(ctx, err) // The next take reports what became of the collection.
+			_ = j.release(ctx, err, false) // The next take reports what became of the collection.
 		}
 		if t.advanced {
 			losses = 0

@@ -284,7 +284,6 @@ func TestABadSpecIsNamedAndNothingIsDone(t *testing.T) {
 		"bson.A is encoded as array":       {Name: "j", Filter: bson.A{}},
 		"Spec.Filter: cannot marshal":      {Name: "j", Filter: bson.M{"n": func() {}}},
 		"Spec.State on the same client as": {Name: "j", State: elsewhere},
-		"unset Idempotent":                 {Name: "j", Transaction: true, Idempotent: true},
 		"set only one":                     {Name: "j", Repeat: true, Incremental: true},
 		"ends in the future":               {Name: "j", Incremental: true},
 	} {

@@ -2,6 +2,7 @@ package job_test
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"sync"
 	"testing"
@@ -169,4 +170,16 @@ func hold(tb testing.TB, coll *mongo.Collection, spec job.Spec) (finish func() e
 		close(goOn)
 		return <-result
 	}
+}
+
+// onLog returns a logger that calls f for each line.
+func onLog(f func()) *slog.Logger {
+	return slog.New(slog.NewTextHandler(writerFunc(func([]byte) { f() }), nil))
+}
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(line []byte) (int, error) {
+	f(line)
+	return len(line), nil
 }

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -208,10 +210,22 @@ func (m *model) looked(db *modelDatabase, name string, err error) {
 	c.newcomer = false
 	delete(db.stale, name)
 	_, err = job.Remaining(m.Context(), db.Collection(name), objectid.All(), job.Spec{Name: "j"})
-	if err == nil || !strings.Contains(err.Error(), "under a new name") {
-		c = modelCollection{suspended: c.suspended, uuid: uuidOf(m.T, db.Collection(name))}
+	uuid := uuidOf(m.T, db.Collection(name))
+	if err == nil || slices.ContainsFunc(m.claims(db), func(c claim) bool { return c.UUID == uuid && !c.Contested }) {
+		c = modelCollection{suspended: c.suspended, uuid: uuid}
 	}
 	db.colls[name] = c
+}
+
+// A claim is part of a record, as docs/formats.md describes it.
+type claim struct {
+	Key       struct{ DB, Collection string } `bson:"_id"`
+	UUID      string
+	Contested bool
+}
+
+func (m *model) claims(db *modelDatabase) []claim {
+	return slices.DeleteFunc(all[claim](m.T, db.Collection("objectid_jobs")), func(c claim) bool { return c.UUID == "" })
 }
 
 func (m *model) setSuspended(db *modelDatabase, name string, suspended bool) {
@@ -226,7 +240,7 @@ func (m *model) suspend(db *modelDatabase, name string) {
 	if m.looked(db, name, err); err == nil {
 		m.setSuspended(db, name, true)
 	} else if !errors.Is(err, job.ErrReplaced) {
-		require.ErrorContains(m, err, "no such job")
+		require.ErrorIs(m, err, job.ErrNoJob)
 	}
 }
 
@@ -242,13 +256,7 @@ func (m *model) run(db *modelDatabase, name string, batches int32) error {
 		require.ErrorIs(m, dryErr, job.ErrReplaced)
 	}
 
-	var calls atomic.Int32
-	progress, err := run(m.T, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
-		if err := increment(coll)(ctx, batch); err != nil || calls.Add(1) <= batches {
-			return err
-		}
-		return errStop
-	})
+	progress, err := m.runOnReplicas(coll, spec, batches)
 	m.looked(db, name, err)
 	after, answers := tally(m.T, coll), m.rng.IntN(3) > 0
 	require.Equal(m, modelOrders, after[0]+after[1], "some were done twice")
@@ -271,11 +279,71 @@ func (m *model) run(db *modelDatabase, name string, batches int32) error {
 		require.False(m, db.colls[name].suspended)
 		if err == nil {
 			require.Equal(m, []int{0, modelOrders}, []int{after[0], int(progress.Done)})
-		} else {
+		} else if !errors.Is(err, context.Canceled) {
 			require.ErrorIs(m, err, errStop)
 		}
 	}
 	return err
+}
+
+// runOnReplicas makes one to three calls at once, and returns the result of one that did best. After
+// so many batches the owner fails or panics, or it is cancelled, and so hands the job over.
+func (m *model) runOnReplicas(coll *mongo.Collection, spec job.Spec, batches int32) (job.Progress, error) {
+	type result struct {
+		progress job.Progress
+		err      error
+	}
+	results, ending := make([]result, 1+m.rng.IntN(3)), m.pick([]string{"fail", "fail", "panic", "cancel"})
+	m.steps = append(m.steps, fmt.Sprint("    on ", len(results), " replicas, to ", ending))
+	var calls, failures atomic.Int32
+	var replicas, arrived sync.WaitGroup // An owner begins once each call owns the job, stands by or has returned.
+	arrived.Add(len(results))
+	for i := range results {
+		arrive, spec := sync.OnceFunc(arrived.Done), spec
+		spec.Logger = onLog(arrive)
+		replicas.Go(func() {
+			ctx, cancel := context.WithTimeout(m.Context(), time.Minute)
+			defer cancel()
+			defer arrive()
+			fail := sync.OnceFunc(func() { failures.Add(1) })
+			defer func() {
+				if recover() != nil {
+					results[i].err = errStop
+				}
+			}()
+			results[i].progress, results[i].err = job.Run(ctx, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+				arrived.Wait()
+				if err := increment(coll)(ctx, batch); err != nil {
+					return err
+				}
+				switch n := calls.Add(1); {
+				case n <= batches, ending == "cancel" && n > batches+1:
+					return nil
+				case ending == "cancel":
+					cancel()
+					return errStop
+				}
+				if fail(); ending == "panic" {
+					panic(errStop)
+				}
+				return errStop
+			})
+			if results[i].err == nil {
+				assert.Equal(m, map[int]int{1: modelOrders}, tally(m.T, coll), "a call returned nil with its range undone")
+			}
+		})
+	}
+	replicas.Wait()
+	require.LessOrEqual(m, failures.Load(), int32(1), "a replica that stood by tried again")
+	if ending == "cancel" && len(results) > 1 && calls.Load() > 0 {
+		require.True(m, slices.ContainsFunc(results, func(r result) bool { return r.err == nil }), "nobody finished: %v", results)
+	}
+	for _, want := range []error{nil, errStop, job.ErrSuspended, job.ErrReplaced} {
+		if i := slices.IndexFunc(results, func(r result) bool { return errors.Is(r.err, want) }); i >= 0 {
+			return results[i].progress, results[i].err
+		}
+	}
+	return results[0].progress, results[0].err
 }
 
 // answer says truthfully whether the collection holds data that the job has worked on.
@@ -287,32 +355,22 @@ func (m *model) answer(db *modelDatabase, name string, same bool) {
 		m.setSuspended(db, name, false)
 	} else if err := job.Keep(m.Context(), coll, spec); err != nil {
 		m.note(db, "keep", name, "gave", err)
-		require.ErrorContains(m, err, "several")
-		m.narrowDown(db, name, err)
-		return
+		spec.Record = m.recordOf(db, name)
+		require.NoError(m, job.Keep(m.Context(), coll, spec))
 	}
 	_, err := job.Remaining(m.Context(), coll, objectid.All(), spec)
 	require.NoError(m, err, "either answer settles it")
 	m.looked(db, name, nil)
 }
 
-var spareName = regexp.MustCompile(`\w+~(\w+)`)
-
-// narrowDown follows the advice of Keep's refusal to choose among several records.
-func (m *model) narrowDown(db *modelDatabase, name string, refusal error) {
-	spec := job.Spec{Name: "j"}
-	for _, match := range spareName.FindAllStringSubmatch(refusal.Error(), -1) {
-		spare, uuid := match[0], match[1]
-		needed := slices.ContainsFunc(slices.Collect(maps.Values(db.colls)), func(c modelCollection) bool { return c.uuid == uuid })
-		if uuid == db.colls[name].uuid {
-			require.NoError(m, job.Keep(m.Context(), rename(m.T, db.Collection(name), spare), spec))
-			require.NoError(m, job.Keep(m.Context(), rename(m.T, db.Collection(spare), name), spec))
-			m.looked(db, name, nil)
-			return
-		} else if !needed {
-			require.NoError(m, job.Forget(m.Context(), db.Collection(spare), spec))
+// recordOf returns the name of the record that holds a collection's progress, where several may.
+func (m *model) recordOf(db *modelDatabase, name string) string {
+	for _, c := range m.claims(db) {
+		if c.UUID == db.colls[name].uuid && c.Key.Collection != name {
+			return c.Key.DB + "." + c.Key.Collection
 		}
 	}
+	return db.Name() + "." + name
 }
 
 // finish runs the job on each of db's collections until it has ended on all.

@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -38,77 +39,23 @@ var (
 )
 
 const (
-	renewals = 6               // in each TTL
-	lookGap  = time.Second / 5 // between looks at another owner's claim
-	maxError = 1 << 10         // bytes of a run's error that are recorded
-
-	// transactionLifetime is how long a server leaves a transaction open, by default.
-	transactionLifetime = time.Minute
+	renewals = 6       // in each TTL
+	maxError = 1 << 10 // bytes of a run's error that are recorded
 )
 
-func errRunning(c record.Claim) error {
-	return fmt.Errorf("%w, on host %q with PID %d", ErrRunning, c.Host, c.PID)
-}
-
-// take waits until the job has no other owner, and claims it.
-func (j *job) take(ctx context.Context, r objectid.Range) (t *term, err error) {
-	for seen := (record.Job{}); ; {
-		var owner record.Job
-		var held, suspended bool
-		err := j.withHistory(ctx, func(h history) (err error) {
-			j.join(h.latest)
-			suspended = h.latest.Suspended
-			if owner, held = h.owner(); !held {
-				t, err = j.claim(ctx, h, r)
-			}
-			return err
-		})
-		if err != nil || !held {
-			return t, err
-		}
-		alive := owner.Epoch == seen.Epoch && !owner.Expires.Equal(seen.Expires)
-		// A suspended job's owner is waited out only to end its transactions sooner than the server would.
-		worthWaiting := len(owner.Sessions) > 0 && owner.Expires.Sub(owner.Now) < transactionLifetime
-		switch {
-		case suspended && (alive || !worthWaiting):
-			return nil, ErrSuspended
-		case alive:
-			return nil, errRunning(owner.Claim)
-		}
-		seen = owner
-		if err := clock.Sleep(ctx, clock.Jitter(lookGap)); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// claim makes j the owner of a job that has none, or says why it may not run.
+// claim makes j the owner of a job that has none.
 func (j *job) claim(ctx context.Context, h history, r objectid.Range) (*term, error) {
-	doubt := j.doubt(h)
-	switch {
-	case !h.exists:
-		return nil, errors.New("the collection was dropped or renamed during the run")
-	case h.latest.Suspended:
-		return nil, ErrSuspended
-	case doubt != nil:
-		return nil, doubt
-	case differ(j.found.uuid, h.uuid):
-		return nil, fmt.Errorf("%w: the collection was replaced during the run; the next run works on the new one", ErrReplaced)
-	case h.latest.Version == 0:
-		// The next look sees any records that were on the move, or were begun under another name, during this one.
-		return nil, cmp.Or(j.insertBlank(ctx, h), errAgain)
-	}
-	anew, covers, err := j.goesOn(h, r)
+	anew, covers, err := j.compare(h, r)
 	if err != nil {
 		return nil, err
 	}
-	t := &term{job: j, epoch: nextEpoch(h.latest), renewed: time.Now()}
+	t := &term{job: j, epoch: nextEpoch(h.current), renewed: time.Now()}
 	claim := t.newClaim(h, anew, covers)
 	if claim.Sessions, err = j.startSessions(); err != nil {
 		return nil, err
 	}
 	j.claimed = true
-	result, err := j.State.UpdateOne(ctx, unchanged(h.latest.Claim), bson.A{
+	result, err := j.State.UpdateOne(ctx, unchanged(h.current.Claim), bson.A{
 		bson.M{"$replaceWith": bson.M{"$literal": claim}},
 		bson.M{"$set": bson.M{"at": "$$NOW", "expires": j.expiry()}},
 	})
@@ -119,8 +66,23 @@ func (j *job) claim(ctx context.Context, h history, r objectid.Range) (*term, er
 		j.endSessions(ctx)
 		return nil, errRaced
 	}
-	j.joined = true
+	j.joined, j.lastLook = true, &claim
 	return t, nil
+}
+
+// evict takes a claim from an owner whose time has run out, ends that owner's transactions,
+// and releases the claim. If it is cut short, the claim still looks expired.
+func (j *job) evict(ctx context.Context, c record.Job) error {
+	epoch, token := c.LastEpoch+1, rand.Text()
+	if err := j.change(ctx, unchanged(c.Claim), bson.M{"$set": bson.M{"epoch": epoch, "token": token, "expires": c.Now}}); err != nil {
+		return err
+	}
+	j.Logger.WarnContext(ctx, "taking over from an owner whose time has run out", "host", c.Host, "pid", c.PID)
+	j.killSessions(ctx, c.Sessions)
+	if _, err := j.State.UpdateMany(ctx, records(c.Key, 1), stamp(epoch)); err != nil {
+		return err
+	}
+	return j.change(ctx, bson.M{"_id": c.Key, "token": token}, bson.M{"$set": bson.M{"token": ""}, "$unset": bson.M{"sessions": ""}})
 }
 
 // nextEpoch returns an epoch above all of stored's. The time keeps one from coming again
@@ -142,7 +104,7 @@ func (j *job) expiry() bson.M { return bson.M{"$add": bson.A{"$$NOW", j.TTL.Mill
 // newClaim returns t's claim, with what it keeps of h, and sets t's generation.
 func (t *term) newClaim(h history, anew bool, covers objectid.Range) record.Claim {
 	host, _ := os.Hostname() // only for people to read
-	last := h.latest
+	last := h.current
 	c := record.Claim{
 		Filter: t.digest, Outline: t.outline, Token: t.token, Host: host, PID: int64(os.Getpid()), Error: last.Error,
 		UUID: cmp.Or(h.uuid, last.UUID), StateUUID: cmp.Or(h.stateUUID, last.StateUUID), Home: h.home,
@@ -223,8 +185,8 @@ func (t *term) renew(ctx context.Context, stop func(error)) error {
 }
 
 // release gives up the claim, if it is still j's, and records what ended the run. If it
-// fails, the claim expires.
-func (j *job) release(ctx context.Context, cause error) error {
+// fails, the claim expires. Failed tells those who stand by not to take over.
+func (j *job) release(ctx context.Context, cause error, failed bool) error {
 	if !j.claimed {
 		return nil
 	}
@@ -236,7 +198,7 @@ func (j *job) release(ctx context.Context, cause error) error {
 		text = strings.ToValidUTF8(cause.Error(), "?")
 		text = strings.ToValidUTF8(text[:min(len(text), maxError)], "") // the cut may split a character
 	}
-	update := bson.M{"$set": bson.M{"token": "", "finished": cause == nil, "error": text}, "$unset": bson.M{"sessions": ""}}
+	update := bson.M{"$set": bson.M{"token": "", "finished": cause == nil, "failed": failed, "error": text}, "$unset": bson.M{"sessions": ""}}
 	return retry(ctx, isOutage, func() error {
 		result, err := j.State.UpdateOne(ctx, bson.M{"_id": j.key, "token": j.token}, update)
 		if err == nil && result.MatchedCount == 1 {

@@ -38,9 +38,11 @@ func TestARunThatWaitedStartsAnewOnlyWithAnotherFilter(t *testing.T) {
 	} {
 		coll := newOrders(t, 9)
 		finish := hold(t, coll, job.Spec{Name: "j", TTL: time.Hour, Repeat: true})
-		waiter := before(t, coll, "listCollections", 3, func() { require.NoError(t, finish()) }) // its second look
-		_, err := run(t, waiter, objectid.All(), c.spec, increment(waiter))
+		end := sync.OnceFunc(func() { require.NoError(t, finish()) })
+		c.spec.Logger = onLog(end)
+		_, err := run(t, coll, objectid.All(), c.spec, increment(coll))
 		require.ErrorIs(t, err, c.err)
+		end()
 		require.Equal(t, c.want, tally(t, coll))
 	}
 }
@@ -109,9 +111,6 @@ func TestReplicasThatStartTogetherDoTheWorkOnce(t *testing.T) {
 	for range 8 {
 		replicas.Go(func() error {
 			_, err := run(t, coll, objectid.All(), job.Spec{Name: "j", Size: 20, Workers: 2}, increment(coll))
-			if errors.Is(err, job.ErrRunning) {
-				return nil
-			}
 			return err
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -51,6 +52,8 @@ func storeReleased(t *testing.T, coll *mongo.Collection, release, name string) (
 	require.NoError(t, err)
 	text = bytes.ReplaceAll(text, []byte("shop"), []byte(coll.Database().Name()))
 	text = regexp.MustCompile(`"uuid":"\w+"`).ReplaceAll(text, []byte(`"uuid":"`+uuidOf(t, coll)+`"`))
+	require.NoError(t, coll.Database().CreateCollection(t.Context(), "objectid_jobs"))
+	text = regexp.MustCompile(`"stateUuid":"\w+"`).ReplaceAll(text, []byte(`"stateUuid":"`+uuidOf(t, stateOf(coll))+`"`))
 	for line := range bytes.Lines(text) {
 		var record bson.Raw
 		require.NoError(t, bson.UnmarshalExtJSON(line, true, &record))
@@ -64,7 +67,7 @@ func storeReleased(t *testing.T, coll *mongo.Collection, release, name string) (
 }
 
 func TestReleasedRecordsGoOnAndKeepTheirRange(t *testing.T) {
-	for _, release := range []string{"dd7eb33", "1189fa8"} {
+	for _, release := range []string{"dd7eb33", "1189fa8", "bafbdb6"} {
 		for name, left := range map[string]int{"finished": 0, "stopped": 20, "killed": 20} {
 			coll := newOrders(t, 90)
 			spec, r := storeReleased(t, coll, release, name)
@@ -79,6 +82,20 @@ func TestReleasedRecordsGoOnAndKeepTheirRange(t *testing.T) {
 				require.Equal(t, left > 0 && 29 <= i && i < 60 && o.Tenant < 2, o.N == 1, "%s, %s, order %d", release, name, i)
 			}
 		}
+	}
+}
+
+func TestAReleasedRecordKeepsItsDigestAndGainsAnOutline(t *testing.T) {
+	for _, name := range []string{"finished", "stopped"} {
+		coll := newOrders(t, 90)
+		spec, r := storeReleased(t, coll, "bafbdb6", name)
+		digest := func() string { return all[bson.Raw](t, stateOf(coll))[0].Lookup("filter").StringValue() }
+		released := digest()
+		mustRun(t, coll, r, spec)
+		slices.Reverse(spec.Filter.(bson.M)["tenant"].(bson.M)["$in"].(bson.A))
+		spec.Incremental = true
+		require.Equal(t, 60, mustRun(t, coll, firstSeconds(90), spec))
+		require.Equal(t, released, digest())
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"net"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/mongodriver"
@@ -61,6 +63,9 @@ func isOutage(err error) bool {
 	const cursorNotFound, queryPlanKilled = 43, 175
 	return durable.IsOutage(err) || durable.HasCode(err, cursorNotFound, queryPlanKilled) || errors.Is(err, errRaced)
 }
+
+// isOutageButNoTimeout is isOutage for a query that, if it outlasts the client's time limit, would do so again.
+func isOutageButNoTimeout(err error) bool { return isOutage(err) && !mongo.IsTimeout(err) }
 
 // hasNoPrimary reports whether err says that there was no primary to do the work.
 func hasNoPrimary(err error) bool {

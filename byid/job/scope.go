@@ -10,13 +10,13 @@ import (
 	"github.com/objectid/objectid/internal/clock"
 )
 
-// goesOn compares a run over r with what the job began with. It reports whether the run leaves
+// compare sets a run over r beside what the job began with. It reports whether the run leaves
 // the stored progress behind, and returns the range that the job is then for: none with Repeat.
-func (j *job) goesOn(h history, r objectid.Range) (anew bool, covers objectid.Range, err error) {
-	last := h.latest
+func (j *job) compare(h history, r objectid.Range) (anew bool, covers objectid.Range, err error) {
+	last := h.current
 	switch {
 	case j.Repeat:
-		return h.replaced != "" || !j.sameFilter(last) || last.Finished && !j.joined, objectid.Range{}, nil
+		return h.doubt != "" || !j.sameFilter(last) || last.Finished && !j.joined, objectid.Range{}, nil
 	case last.Blank():
 		return true, r, nil
 	case !j.sameFilter(last):

@@ -39,6 +39,29 @@ type Status struct {
 	Error                string    // what ended the last run, cut to 1 KiB; empty once a run succeeds
 }
 
+// Get returns the status of spec's job, or [ErrNoJob]. Unlike [List], it finds the job of a
+// collection that was renamed or copied, and shows an [ErrReplaced] that no run has met yet.
+// It needs only the spec's Name and State, and writes nothing.
+func Get(ctx context.Context, coll *mongo.Collection, spec Spec) (Status, error) {
+	j, err := newJob(coll, Spec{Name: spec.Name, State: spec.State})
+	if err != nil {
+		return Status{}, err
+	}
+	h, err := j.readHistory(withoutSession(ctx))
+	if err != nil {
+		return Status{}, j.named(err)
+	}
+	c := h.current
+	if c.Blank() {
+		return Status{}, j.named(cmp.Or(j.checkDoubt(h), j.errNoJob()))
+	}
+	c.Replaced = h.doubt
+	if !h.isOwned(c) {
+		c.Token = ""
+	}
+	return statusOf(c, h.home), nil
+}
+
 // List returns the jobs whose records are in state, in order of database, collection and
 // name. By default that is the collection objectid_jobs in a job's database. If some
 // records are damaged or too new, it returns the other jobs and an error that names those.
@@ -50,7 +73,8 @@ func List(ctx context.Context, state *mongo.Collection) ([]Status, error) {
 	jobs, err := record.Read(withoutSession(ctx), state, bson.M{})
 	var list []Status
 	for _, j := range jobs {
-		if err = errors.Join(err, j.Err); j.Err == nil && !j.Blank() {
+		err = errors.Join(err, j.Err)
+		if j.Err == nil && !j.Blank() {
 			list = append(list, statusOf(j, state.Database().Name()))
 		}
 	}

@@ -62,7 +62,7 @@ func (t *term) run(ctx context.Context, r objectid.Range, do doFunc) error {
 	}
 	helpers.Go(func() {
 		defer close(batches)
-		check(t.tile(ctx, left, t.Size, send))
+		check(t.batches(ctx, left, send))
 	})
 	together(t.Workers, stop, func(i int) {
 		w := &worker{term: t, number: int32(i + 1), do: do}
@@ -89,10 +89,8 @@ func (t *term) resume(ctx context.Context, r objectid.Range) (stored record.Job,
 	if t.Report == nil {
 		return stored, nil
 	}
-	// A count that outlasts the client's time limit would do so again, and the job needs none.
-	passes := func(err error) bool { return isOutage(err) && !mongo.IsTimeout(err) }
-	left, err := t.count(ctx, passes, t.done.missing(r)...)
-	if mongo.IsTimeout(err) {
+	left, err := t.count(ctx, isOutageButNoTimeout, t.done.missing(r)...)
+	if mongo.IsTimeout(err) { // The job needs no total.
 		return stored, ctx.Err()
 	} else if err != nil {
 		return stored, err

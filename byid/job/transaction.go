@@ -3,8 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync/atomic"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -53,8 +51,12 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 		return err
 	}
 	if !empty {
-		if err := w.apply(inside, b); err != nil {
+		used, err := callInside(inside, func(ctx context.Context) error { return w.do(ctx, w.index.In(b.Range)) })
+		if err != nil {
 			return err
+		}
+		if !used {
+			return errOutside
 		}
 	}
 	// Through mongos, a rename since the check aborts the transaction only from MongoDB 7.0.
@@ -89,42 +91,6 @@ func (t *term) enter(ctx context.Context, b batch) (empty bool, err error) {
 func readNothing(ctx context.Context, coll *mongo.Collection) error {
 	_, err := coll.Find(ctx, bson.M{"_id": objectid.Range{}})
 	return err
-}
-
-var errOutside = errors.New("do returned nil without using its context's session, so it wrote outside the transaction, or not at all")
-
-// apply calls do in ctx's transaction.
-func (w *worker) apply(ctx context.Context, b batch) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	watch := &sessionWatch{Context: ctx}
-	err := w.do(watch, w.index.In(b.Range))
-	switch {
-	case errors.Is(err, mongo.ErrWrongClient):
-		return fmt.Errorf("do's context holds a transaction on the client of the collection that Run was given, so open do's "+
-			"collections on that client; with another context, a write would be outside the transaction and could be done twice: %w", err)
-	case err != nil:
-		return err
-	case !watch.used.Load():
-		return errOutside
-	}
-	return ctx.Err() // do may have given up without saying so
-}
-
-// A sessionWatch is a context that notes whether it has been asked for its session, as
-// it is by each of the driver's operations.
-type sessionWatch struct {
-	context.Context
-	used atomic.Bool
-}
-
-func (s *sessionWatch) Value(key any) any {
-	value := s.Context.Value(key)
-	if _, ok := value.(*mongo.Session); ok {
-		s.used.Store(true)
-	}
-	return value
 }
 
 // abandon ends a session's transaction for good, unless a commit has. An abort is not

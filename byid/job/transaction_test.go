@@ -114,6 +114,89 @@ func TestABatchDoneOutsideItsTransactionIsRecordedAndEndsTheRun(t *testing.T) {
 	require.ErrorContains(t, err, "if it wrote nothing, call Forget", "even in the last batch")
 }
 
+func TestAHelperWithATransactionOfItsOwnCommitsNothing(t *testing.T) {
+	coll := newOrders(t, 10)
+	session, err := coll.Database().Client().StartSession()
+	require.NoError(t, err)
+	defer session.EndSession(t.Context())
+	defer coll.Database().RunCommand(t.Context(), bson.M{"killSessions": bson.A{session.ID()}}) // A commit that was not sent keeps its locks.
+	for i, helper := range []doFunc{
+		func(ctx context.Context, batch bson.D) error {
+			_, err := session.WithTransaction(ctx, func(ctx context.Context) (any, error) { return nil, increment(coll)(ctx, batch) })
+			return err
+		},
+		func(ctx context.Context, batch bson.D) error {
+			require.NoError(t, session.StartTransaction())
+			require.NoError(t, increment(coll)(mongo.NewSessionContext(ctx, session), batch))
+			_ = session.CommitTransaction(ctx)
+			return nil
+		},
+	} {
+		progress, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, func(ctx context.Context, batch bson.D) error {
+			require.NoError(t, coll.FindOne(ctx, batch).Err())
+			return helper(ctx, batch)
+		})
+		require.ErrorContains(t, err, "a transaction of its own", i)
+		require.Zero(t, progress.Done)
+		require.Equal(t, map[int]int{0: 10}, tally(t, coll), i)
+	}
+}
+
+func TestARunInsideTheCallersTransactionIsNotTakenForAHelper(t *testing.T) {
+	coll := newOrders(t, 10)
+	session, err := coll.Database().Client().StartSession()
+	require.NoError(t, err)
+	defer session.EndSession(t.Context())
+	_, err = session.WithTransaction(t.Context(), func(ctx context.Context) (any, error) {
+		return job.Run(ctx, coll, objectid.All(), job.Spec{Name: "j"}, increment(coll))
+	})
+	require.NoError(t, err)
+	require.Equal(t, map[int]int{1: 10}, tally(t, coll))
+}
+
+func TestWhatATransactionCannotDoIsToBeDoneBeforeTheJob(t *testing.T) {
+	coll := newOrders(t, 1)
+	for _, command := range []bson.D{
+		{{Key: "createIndexes", Value: "orders"}, {Key: "indexes", Value: bson.A{bson.M{"key": bson.M{"n": 1}, "name": "n"}}}},
+		{{Key: "create", Value: "other"}},
+		{{Key: "drop", Value: "orders"}},
+	} {
+		_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, func(ctx context.Context, _ bson.D) error {
+			return coll.Database().RunCommand(ctx, command).Err()
+		})
+		require.ErrorContains(t, err, "before the job")
+	}
+}
+
+func TestABatchIsBoundedByBytesUnlessSizeIsSet(t *testing.T) {
+	t.Parallel()
+	const n, large = 2100, 60
+	coll := newOrders(t, n)
+	_, err := coll.UpdateMany(t.Context(), bson.M{"_id": objectid.Span(idOf(1500), idOf(1500+large-1))}, bson.M{"$set": bson.M{"padding": make([]byte, 200<<10)}})
+	require.NoError(t, err)
+	batches := func(spec job.Spec) (sizes []int, mostBytes int) {
+		_, err := run(t, coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
+			cursor, err := coll.Find(ctx, batch)
+			require.NoError(t, err)
+			documents, bytes := 0, 0
+			for ; cursor.Next(ctx); documents++ {
+				bytes += len(cursor.Current)
+			}
+			sizes, mostBytes = append(sizes, documents), max(mostBytes, bytes)
+			return errors.Join(cursor.Err(), increment(coll)(ctx, batch))
+		})
+		require.NoError(t, err)
+		return sizes, mostBytes
+	}
+	sizes, mostBytes := batches(job.Spec{Name: "unset"})
+	require.LessOrEqual(t, mostBytes, 4<<20)
+	require.Equal(t, []int{1000, 100}, []int{sizes[0], sizes[len(sizes)-1]}, "small documents come in whole batches")
+	require.Less(t, len(sizes), 25)
+	sizes, _ = batches(job.Spec{Name: "set", Size: 1000})
+	require.Equal(t, []int{1000, 1000, 100}, sizes)
+	require.Equal(t, map[int]int{2: n}, tally(t, coll))
+}
+
 func TestAWriteOnAnotherClientIsExplained(t *testing.T) {
 	coll := newOrders(t, 1)
 	_, err := run(t, coll, objectid.All(), job.Spec{Name: "j"}, increment(servertest.Reopen(t, coll)))

@@ -52,7 +52,7 @@ func TestSlowThrottleMayOutlastTheTTL(t *testing.T) {
 
 func TestSlowALiveOwnerKeepsItsJobThroughALongBatch(t *testing.T) {
 	t.Parallel()
-	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL}
+	coll, spec := newOrders(t, 10), job.Spec{Name: "j", TTL: shortTTL, NoWait: true}
 	finish := hold(t, coll, spec)
 	for start := time.Now(); time.Since(start) < shortTTL+time.Second; {
 		_, err := run(t, coll, objectid.All(), spec, increment(coll))

@@ -51,7 +51,9 @@ func (w *worker) finish(ctx context.Context, b batch) error {
 	case b.documents <= 1:
 		err = retry(ctx, isAborted, func() error { return w.transact(ctx, b) })
 	default:
-		if err = w.transact(ctx, b); isAborted(err) {
+		err = w.transact(ctx, b)
+		if isAborted(err) {
+			w.Logger.InfoContext(ctx, "halving a batch that was aborted", "batch", b.Range, "documents", b.documents, "error", err)
 			half := int(b.documents+1) / 2
 			return w.tile(ctx, []objectid.Range{b.Range}, half, func(b batch) error { return w.finish(ctx, b) })
 		}
@@ -147,7 +149,8 @@ func together(n int, stop func(error), f func(i int)) {
 		})
 	}
 	defer func() {
-		if others.Wait(); len(panics) > 0 {
+		others.Wait()
+		if len(panics) > 0 {
 			panic(<-panics)
 		}
 	}()

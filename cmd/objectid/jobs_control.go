@@ -138,11 +138,17 @@ func resumeCommand() *cobra.Command {
 }
 
 func keepCommand() *cobra.Command {
+	var record string
 	cmd, server := controlCommand("keep", "Say that a job's collection holds the same data as before",
 		`Say that a job's collection holds the same data as the one that it replaced, so that
 the job goes on with its progress. With --all, say so for every job that is listed.`,
-		func(cmd *cobra.Command, t target) error { return job.Keep(cmd.Context(), t.coll, t.spec) })
+		func(cmd *cobra.Command, t target) error {
+			t.spec.Record = record
+			return job.Keep(cmd.Context(), t.coll, t.spec)
+		})
 	all := cmd.Flags().Bool("all", false, "keep the progress of every job")
+	cmd.Flags().StringVar(&record, "record", "", "keep the record with this `NAME`, where the job's error names several")
+	cmd.MarkFlagsMutuallyExclusive("all", "record")
 	one, keepOne := cmd.Args, cmd.RunE
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if *all {

@@ -63,7 +63,8 @@ type Claim struct {
 	Sessions  []bson.Raw   `bson:"sessions,omitempty"`  // the IDs of those that hold the owner's transactions
 	Suspended bool         `bson:"suspended,omitempty"`
 	Total     int64        `bson:"total,omitempty"`
-	Error     string       `bson:"error,omitempty"` // what ended the last run
+	Error     string       `bson:"error,omitempty"`  // what ended the last run
+	Failed    bool         `bson:"failed,omitempty"` // that was a failure, and not a cancellation or a suspension
 	Inherited *Inheritance `bson:"inherited,omitempty"`
 }
 
@@ -102,6 +103,9 @@ type Job struct {
 
 // Held reports whether j has an owner whose time has not run out.
 func (j Job) Held() bool { return j.Token != "" && j.Expires.After(j.Now) }
+
+// HasProgress reports whether anything is recorded as done.
+func (j Job) HasProgress() bool { return len(j.Done) > 0 }
 
 // Count returns how many documents are done.
 func (j Job) Count() (n int64) {
