@@ -28,8 +28,8 @@ var seeds = flag.Uint64("seeds", 4, "how many random histories the model test tr
 
 // The model mixes all that can happen to a job's collections, in two databases. The data is the
 // truth: a document's n says how often it was done. It leaves out only the cases that
-// docs/jobs.md#what-no-record-reveals lists, which depend on whether the job has looked between
-// two events. So it notes what the job has not yet seen.
+// docs/jobs-on-call.md#what-no-record-reveals lists, which depend on whether the job has looked
+// between two events. So it notes what the job has not yet seen.
 
 const modelOrders = 60
 

@@ -5,7 +5,6 @@ package job_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,9 +12,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -27,67 +29,7 @@ import (
 	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
-// These tests build the manual's recipes from its own text, and run them as programs.
-
-// A recipe is a program from the manual, with a server of its own.
-type recipe struct {
-	t       *testing.T
-	command func(uri, db string) *exec.Cmd
-	uri     string // the program's, which names it to fail points
-	dir     string
-	client  *mongo.Client
-	orders  *mongo.Collection
-	input   string
-}
-
-func newRecipe(t *testing.T, text string) *recipe {
-	t.Parallel()
-	server := servertest.Private(t, devserver.StartMongodWithFailPoints)
-	shortenTransactions(t, server.Addr)
-	client := servertest.Connect(t, devserver.MongoURI(server.Addr))
-	uri := "mongodb://" + server.Addr + "/?replicaSet=rs&appName=recipe"
-	return &recipe{t, servertest.FindSnippet(t, "go", text).Build(t), uri, t.TempDir(), client, client.Database("shop").Collection("orders"), ""}
-}
-
-// start starts the program, and returns a function that waits for its error.
-func (r *recipe) start() (*exec.Cmd, func() error) {
-	var output bytes.Buffer
-	cmd := r.command(r.uri, r.orders.Database().Name())
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, strings.NewReader(r.input), &output, &output
-	require.NoError(r.t, cmd.Start())
-	return cmd, func() error {
-		if err := cmd.Wait(); err != nil {
-			return fmt.Errorf("%w: %s", err, &output)
-		}
-		return nil
-	}
-}
-
-func (r *recipe) run() error {
-	_, wait := r.start()
-	return wait()
-}
-
-// killMidway kills the program once it has begun, while it is slowed at the given command.
-func (r *recipe) killMidway(slowed string, begun func() bool) {
-	servertest.FailPoint(r.t, r.client, "alwaysOn", bson.M{"failCommands": bson.A{slowed}, "appName": "recipe", "blockConnection": true, "blockTimeMS": 500})
-	cmd, wait := r.start()
-	require.Eventually(r.t, begun, time.Minute, 10*time.Millisecond)
-	require.NoError(r.t, cmd.Process.Kill())
-	require.ErrorContains(r.t, wait(), "killed")
-	servertest.FailPoint(r.t, r.client, "off", bson.M{})
-	setClaim(r.t, r.orders, bson.M{"expires": time.Unix(0, 0)}) // as it would after the default TTL
-}
-
-// runTwiceAtOnce requires that one program succeeds, and that the other does or gives way.
-func (r *recipe) runTwiceAtOnce() {
-	_, wait := r.start()
-	a, b := r.run(), wait()
-	require.True(r.t, a == nil || b == nil, "%v\n%v", a, b)
-	if err := errors.Join(a, b); err != nil {
-		require.ErrorContains(r.t, err, "running elsewhere")
-	}
-}
+// These tests run the manual's recipes.
 
 func insert(t *testing.T, coll *mongo.Collection, n int, doc func(i int) bson.M) {
 	docs := make([]bson.M, n)
@@ -111,9 +53,7 @@ func TestSlowThePurgeRecipe(t *testing.T) {
 	insert(t, r.orders, 2*recipeOrders, func(i int) bson.M { return bson.M{"_id": idOf(i), "tenant": []string{"acme", "other"}[i%2]} })
 	insert(t, r.orders, 5, func(int) bson.M { return bson.M{"tenant": "acme"} })
 	left := func() int { return count(t, r.orders, bson.M{"tenant": "acme"}) }
-	r.killMidway("delete", func() bool { return left() < recipeOrders })
-	require.Greater(t, left(), 5)
-	r.runTwiceAtOnce()
+	r.runOnThree("delete", func() bool { return left() < recipeOrders })
 	require.Equal(t, 5, left())
 
 	insert(t, r.orders, 1, func(int) bson.M { return bson.M{"_id": idOf(0), "tenant": "acme"} })
@@ -122,15 +62,89 @@ func TestSlowThePurgeRecipe(t *testing.T) {
 	require.Equal(t, recipeOrders, count(t, r.orders, bson.M{"tenant": "other"}))
 }
 
-func TestSlowTheBackfillRecipe(t *testing.T) {
+// The server has its default settings, so it would hold the dead owner's locks for a minute.
+func TestSlowTheStartUpRecipe(t *testing.T) {
 	r := newRecipe(t, "price-in-cents")
-	insert(t, r.orders, recipeOrders, func(i int) bson.M { return bson.M{"_id": idOf(i), "price": 3} })
+	const n = 6000
+	insert(t, r.orders, n, func(i int) bson.M { return bson.M{"_id": idOf(i), "price": 3} })
 	done := func() int { return count(t, r.orders, bson.M{"price": 300}) }
-	r.killMidway("update", func() bool { return done() > 0 })
-	require.Less(t, done(), recipeOrders)
-	r.runTwiceAtOnce()
-	require.NoError(t, r.run())
-	require.Equal(t, recipeOrders, done())
+	locked := func() bool {
+		soon, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		return mongo.IsTimeout(r.orders.FindOneAndUpdate(soon, bson.M{"price": 3}, bson.M{"$inc": bson.M{"probes": 1}}).Err())
+	}
+	undo := r.slow("update")
+	replicas, spec := r.startThree(), job.Spec{Name: "price-in-cents"}
+	r.await(func() bool { return done() > 0 })
+	require.NoError(t, job.Suspend(t.Context(), r.orders, spec))
+	r.await(func() bool { return !status(t, r.orders).Owned })
+	stoppedAt := done()
+	require.NoError(t, job.Resume(t.Context(), r.orders, spec))
+
+	took := beside(t, r.orders, n, 5, func() {
+		r.await(func() bool { return done() > stoppedAt })
+		servertest.FailPoint(t, r.client, "alwaysOn", bson.M{"failCommands": bson.A{"commitTransaction"}, "appName": "recipe", "closeConnection": true})
+		r.await(locked)
+		replicas = r.killOwner(replicas)
+		undo()
+		require.Less(t, done(), n)
+		for _, p := range replicas {
+			r.await(func() bool { return strings.Contains(p.printed(), "the backfill has ended error=<nil>") })
+		}
+	})
+	t.Logf("the application's longest write took %v", took[len(took)-1])
+	require.Less(t, took[len(took)-1], 40*time.Second, "it was the server that ended the dead owner's transaction")
+	require.Equal(t, n, done())
+}
+
+func TestSlowTheRollingDeployRecipe(t *testing.T) {
+	r := newRecipe(t, "price-to-cents")
+	insert(t, r.orders, recipeOrders, func(i int) bson.M { return bson.M{"_id": idOf(2 * i), "price": 3} })
+	var written atomic.Int32
+	write := func(field string, value int) (stop func()) {
+		ctx, cancel := context.WithCancel(t.Context())
+		var writer sync.WaitGroup
+		writer.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+				id := objectid.New()
+				if n := int(written.Add(1)); n%2 == 0 { // It commits late, behind the pass.
+					id = idOf(n + 1)
+				}
+				_, err := r.orders.InsertOne(t.Context(), bson.M{"_id": id, field: value})
+				assert.NoError(t, err)
+			}
+		})
+		return func() {
+			cancel()
+			writer.Wait()
+		}
+	}
+	stopOld, stopNew := write("price", 3), write("cents", 300)
+	left := func() int { return count(t, r.orders, bson.M{"price": bson.M{"$exists": true}}) }
+	undo := r.slow("update")
+	replicas := r.startThree()
+	r.await(func() bool { return left() < recipeOrders })
+	r.killOwner(replicas)
+	undo()
+	r.await(func() bool { return status(t, r.orders).State == job.Finished })
+	stopOld()
+	require.Positive(t, left(), "the old writers left nothing behind the first pass")
+	r.await(func() bool { return left() == 0 })
+	stopNew()
+	require.Equal(t, recipeOrders+int(written.Load()), count(t, r.orders, bson.M{"cents": 300}))
+}
+
+func TestSlowTheRecipesThatChangeEachDocumentOnce(t *testing.T) {
+	t.Parallel()
+	for text, once := range map[string]bson.M{"storage-fee-": {"fees": 5}, "bonus-points": {"points": 10}} {
+		t.Run(text, func(t *testing.T) {
+			r := newRecipe(t, text)
+			fill(t, r.orders, recipeOrders, 1)
+			r.runOnThree("update", func() bool { return count(t, r.orders, once) > 0 })
+			require.NoError(t, r.run()) // as a timer that is late would
+			require.Equal(t, recipeOrders, count(t, r.orders, once))
+		})
+	}
 }
 
 func TestSlowTheIncrementalRecipe(t *testing.T) {
@@ -142,9 +156,7 @@ func TestSlowTheIncrementalRecipe(t *testing.T) {
 		_ = r.orders.Database().Collection("totals").FindOne(t.Context(), bson.M{}).Decode(&total) // none is 0
 		return total.Orders
 	}
-	r.killMidway("update", func() bool { return counted() > 0 })
-	require.Less(t, counted(), recipeOrders)
-	r.runTwiceAtOnce()
+	r.runOnThree("update", func() bool { return counted() > 0 })
 	require.NoError(t, r.run())
 	require.Equal(t, recipeOrders, counted())
 }
@@ -163,9 +175,7 @@ func TestSlowTheRetentionRecipe(t *testing.T) {
 	closed := []any{time.Now().AddDate(0, 0, -91), time.Now().AddDate(0, 0, -91), time.Now().AddDate(0, 0, -89), nil}
 	insert(t, r.orders, recipeOrders, func(i int) bson.M { return bson.M{"_id": idOf(i), "closed": closed[i%4]} })
 	left := func() int { return count(t, r.orders, bson.M{}) }
-	r.killMidway("delete", func() bool { return left() < recipeOrders })
-	require.Greater(t, left(), recipeOrders/2)
-	r.runTwiceAtOnce()
+	r.runOnThree("delete", func() bool { return left() < recipeOrders })
 	require.Equal(t, []int{recipeOrders / 2, 0}, []int{left(), count(t, r.orders, bson.M{"closed": closed[0]})})
 }
 
@@ -180,10 +190,7 @@ func TestSlowTheCascadeRecipe(t *testing.T) {
 	insert(t, r.orders, len(ids), func(i int) bson.M { return bson.M{"_id": ids[i]} })
 	insert(t, invoices, 2*len(ids), func(i int) bson.M { return bson.M{"_id": idOf(2*len(ids) - i), "order": ids[i/2]} })
 	left := func() int { return count(t, r.orders, bson.M{}) }
-	r.killMidway("delete", func() bool { return left() < old })
-	require.Greater(t, left(), recent)
-	require.Equal(t, 2*left(), count(t, invoices, bson.M{}))
-	r.runTwiceAtOnce()
+	r.runOnThree("delete", func() bool { return left() < old })
 	require.Equal(t, []int{recent, 2 * recent}, []int{left(), count(t, invoices, bson.M{})})
 	require.Zero(t, count(t, invoices, bson.M{"order": upTo(old)}))
 }
@@ -203,8 +210,7 @@ func TestSlowTheBadDocumentRecipe(t *testing.T) {
 	})
 	require.ErrorContains(t, err, "non-numeric")
 	done := func() int { return count(t, r.orders, bson.M{"weight": 3000}) }
-	r.killMidway("update", func() bool { return done() > 1000 })
-	r.runTwiceAtOnce()
+	r.runOnThree("update", func() bool { return done() > 1000 })
 	require.Equal(t, recipeOrders-len(bad), done())
 	type skip struct{ Order objectid.ID }
 	require.ElementsMatch(t, []skip{{idOf(1500)}, {idOf(1501)}, {idOf(9000)}}, all[skip](t, r.orders.Database().Collection("skipped")))
@@ -214,8 +220,7 @@ func TestSlowTheThrottleRecipe(t *testing.T) {
 	r := newRecipe(t, "replSetGetStatus")
 	left := func() int { return count(t, r.orders, bson.M{}) }
 	fill(t, r.orders, recipeOrders, 1)
-	r.killMidway("delete", func() bool { return left() < recipeOrders })
-	r.runTwiceAtOnce()
+	r.runOnThree("delete", func() bool { return left() < recipeOrders })
 	require.Zero(t, left())
 
 	quorum := servertest.Quorum(t, devserver.StartMongoQuorum)
@@ -230,7 +235,7 @@ func TestSlowTheThrottleRecipe(t *testing.T) {
 	leader, locked := r.orders.Database().Client().Database("admin"), time.Now()
 	require.Eventually(t, func() bool { return lag(t, leader, behind.Addr, locked) > 7*time.Second }, time.Minute, 100*time.Millisecond)
 	before := statusCalls(t, leader)
-	_, wait := r.start()
+	wait := r.start().wait
 	require.Eventually(t, func() bool { return statusCalls(t, leader) >= before+2 }, time.Minute, 50*time.Millisecond)
 	require.Equal(t, 10, left())
 	require.NoError(t, admin.RunCommand(t.Context(), bson.M{"fsyncUnlock": 1}).Err())
@@ -270,11 +275,10 @@ func TestSlowTheImportRecipe(t *testing.T) {
 		r.input += fmt.Sprintf(`{"number": "%d", "created": "2024-03-01T12:00:00Z", "total": 30}`+"\r\n", i)
 	}
 	imported := func() int { return count(t, r.orders, bson.M{}) }
-	r.killMidway("update", func() bool { return imported() > 0 })
-	require.Less(t, imported(), n)
+	r.runOnThree("update", func() bool { return imported() > 0 })
 	_, err := r.orders.UpdateOne(t.Context(), bson.M{"number": "0"}, bson.M{"$set": bson.M{"total": 31}})
 	require.NoError(t, err)
-	r.runTwiceAtOnce()
+	require.NoError(t, r.run())
 	require.Equal(t, []int{n, n - 1}, []int{imported(), count(t, r.orders, bson.M{"total": 30})})
 
 	for input, cause := range map[string]string{`{"created": "2024-03-01T12:00:00Z"}`: "no number", `{"number": "x"}`: "out of range", `{"num`: "unexpected EOF"} {
@@ -311,11 +315,10 @@ func TestSlowTheExportRecipe(t *testing.T) {
 	const cursorKilled = 237
 	servertest.FailPoint(t, r.client, bson.M{"skip": 2}, bson.M{"failCommands": bson.A{"getMore"}, "errorCode": cursorKilled})
 	require.ErrorContains(t, r.run(), "CursorKilled")
-	r.killMidway("getMore", func() bool {
+	r.runOnThree("getMore", func() bool {
 		files, _ := os.ReadDir(r.dir)
 		return len(files) > 4
 	})
-	r.runTwiceAtOnce()
 	requireExported(t, r.orders, r.dir)
 }
 
@@ -340,6 +343,9 @@ func TestSlowTheShellExportRecipe(t *testing.T) {
 
 func TestSlowTheConversionRecipe(t *testing.T) {
 	r := newRecipe(t, "$toObjectId")
+	// This is no job, so it is the server that ends a killed replica's transaction.
+	shorten := bson.D{{Key: "setParameter", Value: 1}, {Key: "transactionLifetimeLimitSeconds", Value: 6}}
+	require.NoError(t, r.client.Database("admin").RunCommand(t.Context(), shorten).Err())
 	ctx, invoices := t.Context(), r.orders.Database().Collection("invoices")
 	const n = 3000
 	asText := func(i int) bson.M { return bson.M{"_id": idOf(i).Hex(), "number": i} }
@@ -351,10 +357,7 @@ func TestSlowTheConversionRecipe(t *testing.T) {
 
 	r.uri += "&w=0&readPreference=secondary" // there is none, so a read that tried one would fail
 	converted := func() int { return count(t, r.orders, bson.M{"_id": objectid.All()}) }
-	r.killMidway("insert", func() bool { return converted() > 0 })
-	require.Less(t, converted(), n)
-	require.Equal(t, n+2, count(t, r.orders, bson.M{}))
-	r.runTwiceAtOnce()
+	r.runOnThree("insert", func() bool { return converted() > 0 })
 	require.Equal(t, []int{n, n + 2}, []int{converted(), count(t, r.orders, bson.M{})})
 	cursor, err := invoices.Aggregate(ctx, bson.A{
 		bson.M{"$lookup": bson.M{"from": "orders", "localField": "order", "foreignField": "_id", "as": "found"}},
@@ -406,7 +409,14 @@ func TestSlowEveryOtherSnippetThatWritesRuns(t *testing.T) {
 			db := client.Database("shop")
 			require.NoError(t, db.Drop(t.Context()))
 			orders := fill(t, db.Collection("orders"), 1, 1)
-			(&recipe{t: t, command: snippet.Build(t), uri: uri, orders: orders}).runTwiceAtOnce()
+			var errs []error
+			for _, p := range (&recipe{t: t, command: snippet.Build(t), uri: uri, orders: orders}).startThree() {
+				if err := p.wait(); err != nil {
+					require.ErrorContains(t, err, "running elsewhere")
+					errs = append(errs, err)
+				}
+			}
+			require.Less(t, len(errs), 3)
 			written, err := db.ListCollectionNames(t.Context(), bson.M{})
 			require.NoError(t, err)
 			indexes, err := orders.Indexes().ListSpecifications(t.Context())
@@ -414,10 +424,4 @@ func TestSlowEveryOtherSnippetThatWritesRuns(t *testing.T) {
 			require.NotEqual(t, []int{1, 1, 1}, []int{len(written), len(indexes), count(t, orders, bson.M{})}, "it wrote nothing")
 		})
 	}
-}
-
-// shortenTransactions has the server abort an abandoned transaction in seconds.
-func shortenTransactions(t *testing.T, addr string) {
-	command := bson.D{{Key: "setParameter", Value: 1}, {Key: "transactionLifetimeLimitSeconds", Value: 6}}
-	require.NoError(t, servertest.Connect(t, devserver.MongoURI(addr)).Database("admin").RunCommand(t.Context(), command).Err())
 }

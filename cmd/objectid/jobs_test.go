@@ -118,6 +118,19 @@ func TestJobsSuspendWaitsForTheOwnerOrSaysThatItHasNotStopped(t *testing.T) {
 	require.ErrorIs(t, <-ended, job.ErrSuspended)
 }
 
+func TestJobsKeepChoosesARecord(t *testing.T) {
+	coll := collectionWith(t, "2024-03-01T00:00:00Z")
+	_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "j", Idempotent: true, SkipOtherIDs: true}, func(context.Context, bson.D) error { return nil })
+	require.NoError(t, err)
+	_, err = coll.Aggregate(t.Context(), bson.A{bson.M{"$out": coll.Name()}})
+	require.NoError(t, err)
+	jobs := jobsIn(t, coll)
+	require.Equal(t, 2, jobs("", "keep", "--all", "--record", "c").status)
+	require.Contains(t, jobs("", "keep", "j", "--record", "other").stderr, "not among the records")
+	require.Equal(t, result{}, jobs("", "keep", "j", "--record", coll.Database().Name()+".c"))
+	require.Regexp(t, ` j +finished `, jobs("").stdout)
+}
+
 func TestJobsKeepAndForgetAnswerAReplacement(t *testing.T) {
 	coll := collectionWith(t, "2024-03-01T00:00:00Z", "2024-03-02T00:00:00Z")
 	jobs := jobsIn(t, coll)

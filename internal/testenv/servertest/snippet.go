@@ -47,7 +47,7 @@ func FindSnippet(tb testing.TB, language, text string) Snippet {
 }
 
 // snippetProgram surrounds a snippet that is not a whole file. It declares what such
-// a snippet may use, and takes the server and the database from the environment.
+// a snippet may use, and takes the server, the database and an address to serve from the environment.
 const snippetProgram = `
 type Order struct {
 	ID objectid.ID ` + "`bson:\"_id\"`" + `
@@ -59,6 +59,7 @@ var (
 	from, to         time.Time
 	id               = objectid.New()
 	mux              http.Handler
+	addr             = cmp.Or(os.Getenv("ADDR"), "127.0.0.1:0")
 	cursors, _       = opaque.New("cursor", make([]byte, 32))
 )
 
@@ -82,7 +83,7 @@ return nil
 
 // snippetImports are the packages that such a snippet may use.
 var snippetImports = []string{
-	"context", "encoding/json", "errors", "flag", "fmt", "io", "log/slog", "net/http", "net/http/httptest", "os", "time",
+	"cmp", "context", "encoding/json", "errors", "flag", "fmt", "io", "log/slog", "net/http", "net/http/httptest", "os", "time",
 	"github.com/go-zookeeper/zk", "github.com/prometheus/client_golang/prometheus",
 	"go.mongodb.org/mongo-driver/v2/bson", "go.mongodb.org/mongo-driver/v2/mongo", "go.mongodb.org/mongo-driver/v2/mongo/options",
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern", "go.mongodb.org/mongo-driver/v2/mongo/readpref",
