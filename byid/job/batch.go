@@ -32,62 +32,6 @@ const (
 
 var errSlow = errors.New("finding a batch took too long")
 
-// The default size of a batch. A transaction has to keep what it writes in the server's cache,
-// and one that fills that holds up the writes to every collection.
-const (
-	defaultSize = 1000
-	maxBytes    = 4 << 20
-)
-
-// batches cuts the ranges into batches of the spec's size, and calls f with each in turn.
-func (j *job) batches(ctx context.Context, ranges []objectid.Range, f func(batch) error) error {
-	if j.Size != 0 {
-		return j.tile(ctx, ranges, j.Size, f)
-	}
-	return j.tile(ctx, ranges, defaultSize, func(b batch) error { return j.limitBytes(ctx, b, f) })
-}
-
-// limitBytes calls f with b, or if that holds more than maxBytes, with each of its parts.
-func (j *job) limitBytes(ctx context.Context, b batch, f func(batch) error) error {
-	if b.documents <= 1 {
-		return f(b)
-	}
-	var bytes int64
-	err := retry(ctx, isOutageButNoTimeout, func() (err error) {
-		bytes, err = j.weigh(ctx, b)
-		return err
-	})
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case mongo.IsTimeout(err): // It is too much to read within the client's time limit.
-		bytes = 10 * maxBytes
-	case err != nil: // Automatic encryption refuses the query, and the job can do without it.
-		j.Logger.DebugContext(ctx, "cannot count a batch's bytes", "batch", b.Range, "error", err)
-	}
-	if bytes <= maxBytes {
-		return f(b)
-	}
-	size := b.documents * maxBytes / bytes * 3 / 4 // with room to spare, since documents differ
-	return j.tile(ctx, []objectid.Range{b.Range}, max(int(size), 1), func(part batch) error { return j.limitBytes(ctx, part, f) })
-}
-
-// weigh returns how many bytes b's documents hold.
-func (j *job) weigh(ctx context.Context, b batch) (bytes int64, err error) {
-	cursor, err := j.index.Coll.Aggregate(ctx, bson.A{
-		bson.M{"$match": j.index.In(b.Range)},
-		bson.M{"$group": bson.M{"_id": nil, "bytes": bson.M{"$sum": bson.M{"$bsonSize": "$$ROOT"}}}},
-	})
-	if err != nil {
-		return 0, err
-	}
-	defer cursor.Close(ctx)
-	if cursor.Next(ctx) {
-		bytes = cursor.Current.Lookup("bytes").AsInt64()
-	}
-	return bytes, cursor.Err()
-}
-
 // tile cuts the ranges into batches of up to size documents, and calls f with each in turn.
 func (j *job) tile(ctx context.Context, ranges []objectid.Range, size int, f func(batch) error) error {
 	for _, rest := range ranges {

@@ -127,13 +127,14 @@ func BenchmarkStandingBy(b *testing.B) {
 }
 
 // A job rewrites documents of 200 KB, while the application writes to another collection.
+// A Size of 1,000 is left out, since it overflows this server's cache and takes many minutes.
 func BenchmarkLargeDocumentsBesideAnApplication(b *testing.B) {
 	const n = 2000
 	other := newOrders(b, 100)
 	coll := fill(b, other.Database().Collection("large"), n, 1)
 	_, err := coll.UpdateMany(b.Context(), bson.M{}, bson.M{"$set": bson.M{"padding": strings.Repeat("x", 200<<10)}})
 	require.NoError(b, err)
-	for _, size := range []int{20, 0, 1000} {
+	for _, size := range []int{20, 0} {
 		b.Run(fmt.Sprint("Size-", size), func(b *testing.B) {
 			took := beside(b, other, 100, 100, func() {
 				for b.Loop() {

@@ -49,21 +49,18 @@ func TestSlowAMillionDocuments(t *testing.T) {
 
 	_, err := coll.Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: bson.D{{Key: "tenant", Value: 1}, {Key: "_id", Value: 1}}})
 	require.NoError(t, err)
-	// Each key is read to find its batch and to update it, and with Size unset also to count its bytes.
-	for size, reads := range map[int]int{1000: 2, 0: 3} {
-		batches, keys := 0, 0
-		for _, query := range servertest.Profile(t, coll, func() {
-			spec := job.Spec{Name: "tenant", Filter: bson.M{"tenant": 7}, Size: size, Repeat: true}
-			_, err = job.Run(t.Context(), coll, objectid.All(), spec, func(ctx context.Context, batch bson.D) error {
-				batches++
-				return increment(coll)(ctx, batch)
-			})
-		}) {
-			keys += query.Keys
-		}
-		require.NoError(t, err)
-		require.Equal(t, 10, batches)
-		require.Less(t, keys, reads*n/100+50)
+	batches, keys := 0, 0
+	for _, query := range servertest.Profile(t, coll, func() {
+		_, err = job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "tenant", Filter: bson.M{"tenant": 7}}, func(ctx context.Context, batch bson.D) error {
+			batches++
+			return increment(coll)(ctx, batch)
+		})
+	}) {
+		keys += query.Keys
 	}
-	require.Equal(t, map[int]int{2: n / 100, 0: n - n/100}, tally(t, coll))
+	require.NoError(t, err)
+	t.Logf("%d batches read %d keys", batches, keys)
+	require.Equal(t, 10, batches)
+	require.Less(t, keys, 2*n/100+150, "once to find each batch, once to update it, and ten for a sample of its sizes")
+	require.Equal(t, map[int]int{1: n / 100, 0: n - n/100}, tally(t, coll))
 }
