@@ -93,7 +93,8 @@ func BenchmarkJobBesideUpdateMany(b *testing.B) {
 func BenchmarkStandingBy(b *testing.B) {
 	const replicas, period = 50, 5 * time.Second
 	coll, spec := newOrders(b, 1), job.Spec{Name: "j"}
-	defer hold(b, coll, spec)()
+	finish := hold(b, coll, spec)
+	defer func() { require.NoError(b, finish()) }()
 	work := func() (requests, bytes, cpu float64) {
 		status, err := coll.Database().RunCommand(b.Context(), bson.M{"serverStatus": 1}).Raw()
 		require.NoError(b, err)

@@ -167,7 +167,8 @@ func TestAReplicaWaitsForItsOwnRange(t *testing.T) {
 func TestWhatEndsAWaitForALiveOwner(t *testing.T) {
 	t.Parallel()
 	coll := newOrders(t, 10)
-	defer hold(t, coll, job.Spec{Name: "j", TTL: time.Hour})()
+	finish := hold(t, coll, job.Spec{Name: "j", TTL: time.Hour})
+	defer func() { require.NoError(t, finish()) }()
 	renew := func() { setClaim(t, coll, bson.M{"expires": time.Now().Add(time.Hour)}) }
 
 	for _, spec := range []job.Spec{{Name: "j", NoWait: true}, {Name: "j", Repeat: true}} {
