@@ -5,6 +5,7 @@
 //   - [Paginate] does the same in any order, with cursors that give nothing away.
 //   - [Relay] gives such a page as a GraphQL connection.
 //   - [Follow] gives the documents that are new since a cursor, and misses none.
+//   - [Tail] does the same in a loop.
 //   - [Partition] cuts a range into parts with equal numbers of documents, to
 //     work on in parallel.
 //   - [Batches] walks a range in steps of a given size.

@@ -13,8 +13,8 @@ var ErrOtherIDs = idindex.ErrOtherIDs
 
 var errNilCollection = errors.New("byid: the collection is nil")
 
-// ErrBadQuery is matched by the errors of [List], [Paginate], [Relay] and [Follow] for what
-// a client got wrong, such as a limit or a cursor. Their text is fit to show to that client.
+// ErrBadQuery is matched by the errors of [List], [Paginate], [Relay], [Follow] and [Tail] for
+// what a client got wrong, such as a limit or a cursor. Their text is fit to show to that client.
 var ErrBadQuery = errors.New("byid: bad query")
 
 type badQueryError struct{ error }

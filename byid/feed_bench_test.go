@@ -19,12 +19,12 @@ import (
 )
 
 // watch opens a bare change stream of coll's inserts after token, or for nil at the present.
-func watch(b *testing.B, coll *mongo.Collection, token bson.Raw) *mongo.ChangeStream {
+func watch(b *testing.B, coll *mongo.Collection, token bson.Raw, more ...bson.D) *mongo.ChangeStream {
 	opts := options.ChangeStream()
 	if token != nil {
 		opts.SetResumeAfter(token)
 	}
-	stream, err := coll.Watch(b.Context(), mongo.Pipeline{stage("$match", bson.M{"operationType": "insert"})}, opts)
+	stream, err := coll.Watch(b.Context(), append(mongo.Pipeline{stage("$match", bson.M{"operationType": "insert"})}, more...), opts)
 	require.NoError(b, err)
 	return stream
 }
@@ -53,7 +53,7 @@ func present(b *testing.B, coll *mongo.Collection) (bson.Raw, byid.FeedQuery) {
 	return stream.ResumeToken(), q
 }
 
-// benchmarkCatchUp reads the n orders that insert adds, by a bare stream and then at each limit.
+// benchmarkCatchUp reads the n orders that insert adds, by a bare stream by Tail, and by Follow at each limit.
 func benchmarkCatchUp(b *testing.B, n int, insert func(*mongo.Collection), limits ...int) {
 	coll := fill(b, plainCollection(b), history(b, 1))
 	_, err := coll.DeleteMany(b.Context(), bson.M{})
@@ -67,6 +67,17 @@ func benchmarkCatchUp(b *testing.B, n int, insert func(*mongo.Collection), limit
 				nextOrder(b, stream)
 			}
 			require.NoError(b, stream.Close(b.Context()))
+		}
+	})
+	b.Run("Tail-Limit100", func(b *testing.B) {
+		for b.Loop() {
+			left := n
+			for feed, err := range byid.Tail[order](b.Context(), coll, start) {
+				require.NoError(b, err)
+				if left -= len(feed.Items); left == 0 {
+					break
+				}
+			}
 		}
 	})
 	for _, start.Limit = range limits {
@@ -93,8 +104,8 @@ func BenchmarkFeedTransaction(b *testing.B) {
 		for i, id := range history(b, n) {
 			orders[i].ID = id
 		}
-		require.NoError(b, coll.Database().Client().UseSession(b.Context(), func(ctx context.Context) error {
-			_, err := mongo.SessionFromContext(ctx).WithTransaction(ctx, func(ctx context.Context) (any, error) { return coll.InsertMany(ctx, orders) })
+		require.NoError(b, inTransaction(b.Context(), coll, func(ctx context.Context) error {
+			_, err := coll.InsertMany(ctx, orders)
 			return err
 		}))
 	}, 1000, 50)
@@ -135,6 +146,54 @@ func benchmarkWake(b *testing.B, n int) {
 
 func BenchmarkFeedWake(b *testing.B)     { benchmarkWake(b, 1) }
 func BenchmarkFeedWake1000(b *testing.B) { benchmarkWake(b, 1000) }
+
+// BenchmarkFeedWakeOneOf1000 has a thousand wait, each for its own shop, and measures until one has its order.
+func BenchmarkFeedWakeOneOf1000(b *testing.B) {
+	const n = 1000
+	coll := servertest.Reopen(b, fill(b, plainCollection(b), history(b, 1)), options.Client().SetMaxPoolSize(0))
+	// Each waiter calls next for as long as it returns true.
+	measure := func(b *testing.B, waiter func(ctx context.Context, shop int) (next func() bool)) {
+		ctx, cancel := context.WithCancel(b.Context())
+		var waiters sync.WaitGroup
+		defer waiters.Wait()
+		defer cancel()
+		arrived := make(chan int, n)
+		for shop := range n {
+			next := waiter(ctx, shop)
+			waiters.Go(func() {
+				for next() {
+					arrived <- shop
+				}
+			})
+		}
+		time.Sleep(5 * time.Second) // for them to begin
+		for shop := 0; b.Loop(); shop = (shop + 377) % n {
+			_, err := coll.InsertOne(b.Context(), bson.M{"shop": shop})
+			require.NoError(b, err)
+			require.Equal(b, shop, <-arrived)
+			b.StopTimer()
+			time.Sleep(300 * time.Millisecond) // for the server to come to rest
+			b.StartTimer()
+		}
+	}
+	b.Run("stream", func(b *testing.B) {
+		measure(b, func(ctx context.Context, shop int) func() bool {
+			stream := watch(b, coll, nil, stage("$match", bson.M{"fullDocument.shop": shop}))
+			b.Cleanup(func() { _ = stream.Close(context.Background()) })
+			return func() bool { return stream.Next(ctx) }
+		})
+	})
+	b.Run("Follow", func(b *testing.B) {
+		measure(b, func(ctx context.Context, shop int) func() bool {
+			q := fromNow(b, coll, bson.M{"shop": shop}).q
+			return func() bool {
+				feed, err := byid.Follow[order](ctx, coll, q)
+				q.Cursor = feed.Next
+				return err == nil
+			}
+		})
+	})
+}
 
 // BenchmarkFeedPoll asks once for what is new, when nothing is. The bare stream is resumed and closed too.
 func BenchmarkFeedPoll(b *testing.B) {

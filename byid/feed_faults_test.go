@@ -5,11 +5,9 @@ package byid_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
+	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,20 +18,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
-	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
 	"github.com/objectid/objectid/internal/testenv/devserver"
 	"github.com/objectid/objectid/internal/testenv/servertest"
 )
-
-// await calls until it has n rows, for up to a minute.
-func (c *consumer) await(n int) (rows []row) {
-	c.Helper()
-	for end := time.Now().Add(time.Minute); len(rows) < n && time.Now().Before(end); {
-		rows = append(rows, c.call().Items...)
-	}
-	return rows
-}
 
 func TestSlowAFeedOnThreeMembers(t *testing.T) {
 	t.Parallel()
@@ -42,9 +30,8 @@ func TestSlowAFeedOnThreeMembers(t *testing.T) {
 	primary, err := quorum.Leader(t.Context())
 	require.NoError(t, err)
 
-	t.Run("an insert that has no majority at the first call is not missed", func(t *testing.T) {
-		coll := db.Collection("early")
-		add(t, coll, 1)
+	// lag keeps the other members from applying writes, and so from making a majority, while f runs.
+	lag := func(t *testing.T, f func()) {
 		secondaries := func(command bson.D) {
 			for _, member := range quorum.Members {
 				if admin := servertest.Connect(t, devserver.MongoURI(member.Addr)).Database("admin"); member != primary {
@@ -53,22 +40,33 @@ func TestSlowAFeedOnThreeMembers(t *testing.T) {
 			}
 		}
 		secondaries(bson.D{{Key: "fsync", Value: 1}, {Key: "lock", Value: true}})
-		other := servertest.Connect(t, devserver.MongoURI(primary.Addr), options.Client().SetWriteConcern(writeconcern.W1()))
-		add(t, other.Database("shop").Collection("early"), 2, 3)
-		unlocked := make(chan struct{})
-		time.AfterFunc(time.Second, func() {
-			secondaries(bson.D{{Key: "fsyncUnlock", Value: 1}})
-			close(unlocked)
+		defer secondaries(bson.D{{Key: "fsyncUnlock", Value: 1}})
+		f()
+	}
+	hasty := options.Collection().SetWriteConcern(writeconcern.W1())
+
+	t.Run("an insert that has no majority at the first call comes once", func(t *testing.T) {
+		c := newConsumer(t, db.Collection("early"), nil, 10)
+		add(t, c.coll, 1)
+		lag(t, func() {
+			add(t, c.coll.Clone(hasty), 2, 3)
+			require.Equal(t, []row{{1}}, c.drain())
 		})
-		c := newConsumer(t, coll, nil, 10)
-		rows := c.drain()
-		<-unlocked
-		add(t, coll, 4)
-		require.Subset(t, append(rows, c.drain()...), []row{{1}, {2}, {3}, {4}})
+		add(t, c.coll, 4)
+		require.Equal(t, []row{{2}, {3}, {4}}, c.drain())
 	})
 
-	t.Run("an election loses nothing", func(t *testing.T) {
-		requireNoneMissed(t, db.Collection("orders"), func() {
+	t.Run("each insert comes once while members lag", func(t *testing.T) {
+		runModel(t, db.Collection("lagging", hasty), 1, func() {
+			for range 4 {
+				lag(t, func() { time.Sleep(time.Second) })
+				time.Sleep(time.Second / 2)
+			}
+		})
+	})
+
+	t.Run("each insert comes once through an election", func(t *testing.T) {
+		runModel(t, db.Collection("orders"), 1, func() {
 			time.Sleep(2 * time.Second)
 			primary.Kill()
 			_, err := quorum.Leader(t.Context(), primary)
@@ -78,65 +76,35 @@ func TestSlowAFeedOnThreeMembers(t *testing.T) {
 	})
 }
 
-func TestSlowAFeedThroughMongos(t *testing.T) {
+func TestSlowACursorExpiresWhereItWasNotMade(t *testing.T) {
 	t.Parallel()
-	client := servertest.Connect(t, servertest.ClusterURI(t))
-	db := client.Database("feed")
-	defer func() { require.NoError(t, db.Drop(t.Context())) }()
-	command := func(name string, value any, more ...bson.E) error {
-		return client.Database("admin").RunCommand(t.Context(), append(bson.D{{Key: name, Value: value}}, more...)).Err()
+	start := func() *mongo.Database {
+		return servertest.Connect(t, devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)).Database("shop")
 	}
-	moveChunk := func(t *testing.T, ns string, id any, shard string) {
-		assert.NoError(t, command("moveChunk", ns, bson.E{Key: "find", Value: bson.M{"_id": id}},
-			bson.E{Key: "to", Value: shard}, bson.E{Key: "_waitForDelete", Value: true}))
+	home, elsewhere := start(), start()
+	expires := func(c *consumer, cause string) {
+		t.Helper()
+		c.coll = elsewhere.Collection(c.coll.Name())
+		_, err := c.try(t.Context())
+		require.ErrorIs(t, err, byid.ErrExpired)
+		require.ErrorContains(t, err, cause)
 	}
 
-	t.Run("calls with no Wait move on, even before the database exists", func(t *testing.T) {
-		c := newConsumer(t, db.Collection("polled"), nil, 10)
-		require.Empty(t, c.drain())
-		want := add(t, c.coll, 1, 2, 3)
-		require.Equal(t, want, c.await(len(want)))
-	})
+	add(t, home.Collection("orders"), 1)
+	c := fromNow(t, home.Collection("orders"), nil)
+	expires(c, "dropped")
+	add(t, elsewhere.Collection("orders"), 1, 2)
+	expires(c, "another collection")
 
-	t.Run("each cursor that is given while a shard gets its first chunk goes on", func(t *testing.T) {
-		for round := range 4 {
-			c := newConsumer(t, db.Collection(fmt.Sprint("first", round)), nil, 10)
-			ns := "feed." + c.coll.Name()
-			require.NoError(t, command("shardCollection", ns, bson.E{Key: "key", Value: bson.M{"_id": 1}}))
-			c.drain()
-			var mover sync.WaitGroup
-			var moved atomic.Bool
-			mover.Go(func() {
-				defer moved.Store(true)
-				for _, shard := range []string{"a", "b", "a"} {
-					moveChunk(t, ns, 0, shard)
-				}
-			})
-			cursors := map[string]bool{}
-			for !moved.Load() {
-				cursors[c.call().Next] = true
-			}
-			mover.Wait()
-			want := add(t, c.coll, 1)
-			moveChunk(t, ns, 0, "b") // so that no idle shard holds the insert back
-			for c.q.Cursor = range cursors {
-				require.Equal(t, want, c.await(1))
-			}
-		}
-	})
-
-	t.Run("chunks that move lose nothing", func(t *testing.T) {
-		require.NoError(t, command("shardCollection", "feed.orders", bson.E{Key: "key", Value: bson.M{"_id": 1}}))
-		require.NoError(t, command("split", "feed.orders", bson.E{Key: "middle", Value: bson.M{"_id": objectid.All().Min()}}))
-		requireNoneMissed(t, db.Collection("orders"), func() {
-			for _, move := range []struct {
-				id    any
-				shard string
-			}{{objectid.New(), "a"}, {1, "b"}, {objectid.New(), "b"}, {1, "a"}, {objectid.New(), "a"}} {
-				moveChunk(t, "feed.orders", move.id, move.shard)
-			}
-		})
-	})
+	// A replica set that is restored from its files has the same UUIDs, and begins again at its first term.
+	stepDown := bson.D{{Key: "replSetStepDown", Value: 1}, {Key: "force", Value: true}, {Key: "secondaryCatchUpPeriodSecs", Value: 0}}
+	require.NoError(t, home.Client().Database("admin").RunCommand(t.Context(), stepDown).Err())
+	require.Eventually(t, func() bool { return insertNumbers(t.Context(), home.Collection("restored"), []int{1}) == nil }, time.Minute, 100*time.Millisecond)
+	specs, err := home.ListCollectionSpecifications(t.Context(), bson.M{"name": "restored"})
+	require.NoError(t, err)
+	create := bson.M{"op": "c", "ns": "shop.$cmd", "ui": specs[0].UUID, "o": bson.M{"create": "restored"}}
+	require.NoError(t, elsewhere.Client().Database("admin").RunCommand(t.Context(), bson.M{"applyOps": bson.A{create}}).Err())
+	expires(fromNow(t, home.Collection("restored"), nil), "a new oplog")
 }
 
 func TestSlowAFeedOnASmallOplog(t *testing.T) {
@@ -191,7 +159,7 @@ func TestSlowAFeedThatIsFarBehind(t *testing.T) {
 			} else {
 				t.Log("it got further", feed)
 			}
-			require.Equal(t, want, c.await(1))
+			require.Equal(t, want, c.drain())
 		})
 	}
 }
@@ -210,4 +178,32 @@ func TestSlowACallsMemoryDoesNotGrowWithItsBacklog(t *testing.T) {
 	small, large := allocated(200), allocated(50_000)
 	t.Logf("%d and %d bytes", small, large)
 	require.Less(t, large, 2*small)
+}
+
+func TestSlowTailsMemoryDoesNotGrowWithItsBacklog(t *testing.T) {
+	held := func(backlog int) (most uint64) {
+		c := fromNow(t, plainCollection(t), nil)
+		c.q.Limit = 100
+		for some := range slices.Chunk(numbers(0, backlog), 10_000) {
+			add(t, c.coll, some...)
+		}
+		got := 0
+		for feed, err := range byid.Tail[row](t.Context(), c.coll, c.q) {
+			require.NoError(t, err)
+			if got += len(feed.Items); got%(backlog/20) == 0 {
+				var stats runtime.MemStats
+				runtime.GC()
+				runtime.GC() // The second empties the pools.
+				runtime.ReadMemStats(&stats)
+				most = max(most, stats.HeapAlloc)
+			}
+			if got == backlog {
+				break
+			}
+		}
+		return most
+	}
+	small, large := held(20_000), held(200_000)
+	t.Logf("%d and %d bytes", small, large)
+	require.Less(t, large, small+small/2)
 }

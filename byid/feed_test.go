@@ -4,10 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
-	"math/rand/v2"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -69,15 +69,65 @@ func (c *consumer) drain() (rows []row) {
 }
 
 // add inserts a row with each number, one after the other, under falling _ids.
-func add(tb testing.TB, coll *mongo.Collection, numbers ...int) (rows []row) {
+func add(tb testing.TB, coll *mongo.Collection, numbers ...int) []row {
 	tb.Helper()
+	require.NoError(tb, insertNumbers(tb.Context(), coll, numbers))
+	return rowsFor(numbers)
+}
+
+// addAtOnce is add in a transaction, whose inserts all have one time.
+func addAtOnce(tb testing.TB, coll *mongo.Collection, numbers ...int) []row {
+	tb.Helper()
+	require.NoError(tb, inTransaction(tb.Context(), coll, func(ctx context.Context) error { return insertNumbers(ctx, coll, numbers) }))
+	return rowsFor(numbers)
+}
+
+func insertNumbers(ctx context.Context, coll *mongo.Collection, numbers []int) error {
 	docs := make([]bson.M, len(numbers))
 	for i, n := range numbers {
-		docs[i], rows = bson.M{"_id": -n, "n": n}, append(rows, row{n})
+		docs[i] = bson.M{"_id": -n, "n": n}
 	}
-	_, err := coll.InsertMany(tb.Context(), docs)
-	require.NoError(tb, err)
+	_, err := coll.InsertMany(ctx, docs)
+	return err
+}
+
+func inTransaction(ctx context.Context, coll *mongo.Collection, f func(context.Context) error) error {
+	return coll.Database().Client().UseSession(ctx, func(ctx context.Context) error {
+		_, err := mongo.SessionFromContext(ctx).WithTransaction(ctx, func(ctx context.Context) (any, error) { return nil, f(ctx) })
+		return err
+	})
+}
+
+func rowsFor(numbers []int) (rows []row) {
+	for _, n := range numbers {
+		rows = append(rows, row{n})
+	}
 	return rows
+}
+
+func after[T any](tb testing.TB, feed byid.Feed[T], i int) string {
+	tb.Helper()
+	cursor, err := feed.After(i)
+	require.NoError(tb, err)
+	return cursor
+}
+
+// editCursor changes the fields of an unsealed cursor.
+func editCursor(tb testing.TB, cursor string, edit func(bson.M)) string {
+	data, err := byid.Unsealed.Open(cursor)
+	assert.NoError(tb, err)
+	var place bson.M
+	assert.NoError(tb, bson.Unmarshal(data[17:], &place))
+	edit(place)
+	doc, err := bson.Marshal(place)
+	assert.NoError(tb, err)
+	cursor, _ = byid.Unsealed.Seal(append(binary.BigEndian.AppendUint32(data[:13], crc32.ChecksumIEEE(doc)), doc...))
+	return cursor
+}
+
+// withoutOrigin leaves only the fields that bafbdb6 writes.
+func withoutOrigin(place bson.M) {
+	maps.DeleteFunc(place, func(key string, _ any) bool { return key != "token" && key != "time" && key != "scanned" })
 }
 
 func numbers(from, to int) (all []int) {
@@ -108,6 +158,139 @@ func TestAFeedGivesWhatExistsAndThenEachInsertInOrder(t *testing.T) {
 		for _, c := range []*consumer{c, late} {
 			require.Equal(t, []row{{9}, {13}, {7}, {101}, {15}, {17}}, c.drain())
 			require.Empty(t, c.drain())
+		}
+	}
+}
+
+func TestAnInsertThatAPageSeesEarlyComesOnce(t *testing.T) {
+	coll, next := plainCollection(t), 1
+	want := add(t, coll, 10, 20, 30, 40, 50, 60)
+	c := newConsumer(t, servertest.Reopen(t, coll, servertest.OnCommand(func(e *event.CommandStartedEvent) {
+		if e.Command.Lookup("readConcern", "level").String() == `"snapshot"` && next < 10 {
+			want = append(want, add(t, coll, 60+next, 50+next, 30+next, next)...)
+			next++
+		}
+	})), nil, 5)
+	rows := c.drain()
+	require.ElementsMatch(t, want, rows)
+}
+
+func TestAFirstCallWaitsForNoTimeThatOnlyAFailedWriteReached(t *testing.T) {
+	coll := plainCollection(t)
+	want := add(t, coll, 1)
+	var reads int
+	c := newConsumer(t, servertest.Reopen(t, coll, servertest.OnCommand(func(e *event.CommandStartedEvent) {
+		var asked, written bson.Timestamp
+		if asked.T, asked.I, _ = e.Command.Lookup("readConcern", "afterClusterTime").TimestampOK(); !asked.IsZero() {
+			hello, err := coll.Database().RunCommand(t.Context(), bson.M{"hello": 1}).Raw()
+			require.NoError(t, err)
+			written.T, written.I = hello.Lookup("lastWrite", "majorityOpTime", "ts").Timestamp()
+			require.False(t, asked.After(written))
+			reads++
+		}
+	})), nil, 5)
+	require.True(t, mongo.IsDuplicateKeyError(insertNumbers(t.Context(), coll, []int{1})))
+	require.Equal(t, want, c.drain())
+	require.Positive(t, reads)
+}
+
+func TestAfterGoesOnFromEachItem(t *testing.T) {
+	coll := plainCollection(t)
+	add(t, coll, 1, 2, 3, 4, 5, 6)
+	c := newConsumer(t, coll, nil, 2)
+	c.call()
+	addAtOnce(t, coll, 8, 7, 0)
+	c.q.Limit = 100
+	feed := c.call()
+	require.Equal(t, rowsFor([]int{8, 7, 4, 3, 2, 1, 0}), feed.Items)
+	for i := range feed.Items {
+		c.q.Cursor = after(t, feed, i)
+		require.Equal(t, feed.Items[i+1:], append([]row{}, c.drain()...))
+	}
+	for _, i := range []int{-1, len(feed.Items)} {
+		_, err := feed.After(i)
+		require.ErrorContains(t, err, "with 7 items")
+	}
+}
+
+func TestUpdatesGiveADocumentAsItIsByThen(t *testing.T) {
+	coll := plainCollection(t)
+	add(t, coll, 1, 2, 3, 4)
+	with, without := newConsumer(t, coll, bson.M{"n": bson.M{"$gt": 1}}, 10), newConsumer(t, coll, nil, 10)
+	with.q.Updates = true
+	with.drain()
+	without.drain()
+	set := func(id, n int) mongo.WriteModel {
+		return mongo.NewUpdateOneModel().SetFilter(bson.M{"_id": -id}).SetUpdate(bson.M{"$set": bson.M{"n": n}})
+	}
+	_, err := coll.BulkWrite(t.Context(), []mongo.WriteModel{
+		set(2, 20), set(1, 10), set(2, 21), set(4, 0),
+		mongo.NewReplaceOneModel().SetFilter(bson.M{"_id": -3}).SetReplacement(bson.M{"n": 30}),
+	})
+	require.NoError(t, err)
+	require.Equal(t, []row{{10}, {21}, {30}}, with.drain())
+	require.Empty(t, without.drain())
+}
+
+func TestADocumentThatCannotBeDecodedIsNamedAfterThoseBeforeIt(t *testing.T) {
+	for _, scanned := range []bool{true, false} {
+		c := newConsumer(t, plainCollection(t), nil, 10)
+		if !scanned {
+			c.drain()
+		}
+		_, err := c.coll.InsertMany(t.Context(), []bson.M{{"_id": "a", "n": 1}, {"_id": "b\n", "n": "two"}, {"_id": "c", "n": 3}})
+		require.NoError(t, err)
+		feed := c.call()
+		require.Equal(t, []any{[]row{{1}}, true}, []any{feed.Items, feed.More})
+		_, feedErr := c.try(t.Context())
+		require.ErrorContains(t, feedErr, "Follow[bson.Raw] whose Limit is 1")
+		_, pageErr := walk(t, c.coll, byid.PageQuery{Limit: 10, Sealer: byid.Unsealed})
+		for _, err := range []error{feedErr, pageErr} {
+			require.ErrorContains(t, err, `the document with _id "b\n"`)
+		}
+
+		past := c.q
+		past.Limit = 1
+		raw, err := byid.Follow[bson.Raw](t.Context(), c.coll, past)
+		require.NoError(t, err)
+		c.q.Cursor = raw.Next
+		require.Equal(t, []row{{3}}, c.drain())
+	}
+}
+
+func TestAnIDThatIsTooLongForACursorIsNamed(t *testing.T) {
+	coll := plainCollection(t)
+	c := newConsumer(t, coll, nil, 1)
+	c.q.Sealer = sealer(t, "cursor", 1)
+	c.drain()
+	insertRows(t, coll, bson.M{"_id": strings.Repeat("a", 4000)}, bson.M{"_id": strings.Repeat("b", 6000)}, bson.M{"_id": "c"})
+	require.Equal(t, []row{{0}}, c.call().Items)
+	_, err := c.try(t.Context())
+	require.Regexp(t, `the _id "b+"\.\.\. has 6005 bytes`, err)
+	c.q.Limit = 2
+	require.Equal(t, []row{{1}, {2}}, c.drain())
+}
+
+func TestNoCollationTiesStringsThatAreTakenToDiffer(t *testing.T) {
+	db, alphabet := servertest.Database(t), strings.Split("0123456789abcdefghijklmnopqrstuvwxyzAZ-", "")
+	words := append(slices.Clone(alphabet), "ccs", "cscs", "ggy", "gygy", "ssz", "szsz", "ddz", "dzdz", "aa", "å", "ae", "ä", "01", "-a")
+	for _, locale := range []string{"en", "da", "de@collation=phonebook", "et", "fi@collation=traditional", "hu", "lt", "lv", "sv@collation=standard", "tr"} {
+		coll := db.Collection(objectid.New().Hex())
+		var docs []bson.M
+		for _, word := range words {
+			docs = append(docs, bson.M{"word": word})
+		}
+		insertRows(t, coll, docs...)
+		loosest := &options.Collation{Locale: locale, Strength: 1, CaseFirst: "off", NumericOrdering: true, Alternate: "shifted"}
+		cursor, err := coll.Aggregate(t.Context(), bson.A{bson.M{"$group": bson.M{"_id": "$word", "words": bson.M{"$push": "$word"}}}}, options.Aggregate().SetCollation(loosest))
+		require.NoError(t, err)
+		var groups []struct{ Words []string }
+		require.NoError(t, cursor.All(t.Context(), &groups))
+		require.Less(t, len(groups), len(words))
+		for _, g := range groups {
+			for _, a := range g.Words {
+				require.False(t, slices.ContainsFunc(g.Words, func(b string) bool { return byid.StringsAlwaysDiffer(a, b) }), "%s: %q", locale, g.Words)
+			}
 		}
 	}
 }
@@ -172,121 +355,6 @@ func onCommand(tb testing.TB, coll *mongo.Collection, name string, f func()) *mo
 	}))
 }
 
-// A crowd is several writers, who insert rows of two tenants under _ids of every kind. Some commit
-// late, and one keeps changing a field that an index on the tenant includes.
-type crowd struct {
-	last    atomic.Int64
-	stop    context.CancelFunc
-	writers sync.WaitGroup
-}
-
-func startCrowd(t *testing.T, coll *mongo.Collection) *crowd {
-	addIndex(t, coll, sortBy("tenant", "touched"), nil)
-	ctx, stop := context.WithCancel(t.Context())
-	c := &crowd{stop: stop}
-	t.Cleanup(c.end)
-	newRow := func(rng *rand.Rand) bson.M {
-		n := c.last.Add(1)
-		old, _ := objectid.NewAt(time.Unix(rng.Int64N(1e9), 0))
-		var random objectid.ID
-		binary.BigEndian.PutUint64(random[:], rng.Uint64())
-		ids := []any{objectid.New(), objectid.New(), old, random, n, fmt.Sprint("s", n), bson.M{"k": n}, bson.DateTime(n)}
-		return bson.M{"_id": ids[rng.IntN(len(ids))], "n": n, "tenant": n % 2, "touched": 0}
-	}
-	// The writers ignore errors, since what counts is what ends up in the collection.
-	for seed, write := range []func(*rand.Rand){
-		func(rng *rand.Rand) { _, _ = coll.InsertOne(t.Context(), newRow(rng)) },
-		func(rng *rand.Rand) {
-			_, _ = coll.InsertMany(t.Context(), []bson.M{newRow(rng), newRow(rng), newRow(rng)})
-		},
-		func(rng *rand.Rand) {
-			_ = coll.Database().Client().UseSession(t.Context(), func(ctx context.Context) error {
-				_, err := mongo.SessionFromContext(ctx).WithTransaction(ctx, func(ctx context.Context) (any, error) {
-					defer time.Sleep(time.Duration(rng.IntN(200)) * time.Millisecond)
-					return coll.InsertMany(ctx, []bson.M{newRow(rng), newRow(rng), newRow(rng), newRow(rng)})
-				})
-				return err
-			})
-		},
-		func(rng *rand.Rand) {
-			recent := bson.M{"tenant": 1, "n": bson.M{"$gt": c.last.Load() - 50}}
-			_, _ = coll.UpdateMany(t.Context(), recent, bson.M{"$set": bson.M{"touched": rng.IntN(1000)}})
-		},
-	} {
-		c.writers.Go(func() {
-			for rng := rand.New(rand.NewPCG(uint64(seed), 0)); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-				write(rng)
-			}
-		})
-	}
-	return c
-}
-
-func (c *crowd) end() {
-	c.stop()
-	c.writers.Wait()
-}
-
-// requireNoneMissed follows one tenant's rows beside a crowd, while trouble runs. The consumer is
-// killed at random: it loses a reply, and makes the same call again.
-func requireNoneMissed(t *testing.T, coll *mongo.Collection, trouble func()) {
-	crowd, rng := startCrowd(t, coll), rand.New(rand.NewPCG(1, 1))
-	require.Eventually(t, func() bool { return crowd.last.Load() > 200 }, time.Minute, time.Millisecond)
-	before := map[row]bool{}
-	for _, r := range tenantsRows(t, coll) {
-		before[r] = true
-	}
-	var troubled sync.WaitGroup
-	var over atomic.Bool
-	defer troubled.Wait()
-	troubled.Go(func() {
-		defer over.Store(true)
-		trouble()
-	})
-
-	c, met := newConsumer(t, coll, bson.M{"tenant": 1}, 1), map[row]int{}
-	var want []row
-	var scanEnd int64
-	for end := time.Now().Add(3 * time.Minute); want == nil || slices.ContainsFunc(want, func(r row) bool { return met[r] == 0 }); {
-		require.True(t, time.Now().Before(end), "met %d of %d rows", len(met), len(want))
-		if want == nil && over.Load() && scanEnd > 0 {
-			crowd.end()
-			want = tenantsRows(t, coll)
-		}
-		saved := c.q.Cursor
-		c.q.Limit, c.q.Wait = 1+rng.IntN(60), time.Duration(rng.IntN(2))*20*time.Millisecond
-		feed, err := c.try(t.Context())
-		require.NotErrorIs(t, err, byid.ErrExpired)
-		if err != nil || rng.IntN(5) == 0 {
-			c.q.Cursor = saved
-			continue
-		}
-		if scanEnd == 0 && !feed.More {
-			scanEnd = crowd.last.Load()
-		}
-		for _, r := range feed.Items {
-			met[r]++
-		}
-	}
-	require.Len(t, met, len(want))
-	for r, times := range met {
-		duringScan := !before[r] && int64(r.N) <= scanEnd
-		require.True(t, times == 1 || times == 2 && duringScan, "%v came %d times", r, times)
-	}
-	t.Logf("%d rows", len(want))
-}
-
-func tenantsRows(t *testing.T, coll *mongo.Collection) (rows []row) {
-	cursor, err := coll.Find(t.Context(), bson.M{"tenant": 1}, options.Find().SetHint(bson.M{"_id": 1}))
-	require.NoError(t, err)
-	require.NoError(t, cursor.All(t.Context(), &rows))
-	return rows
-}
-
-func TestAFeedMissesNothingBesideWriters(t *testing.T) {
-	requireNoneMissed(t, plainCollection(t), func() { time.Sleep(2 * time.Second) })
-}
-
 func TestAFeedMissesNothingBesideUpdatesOfAnIndexedField(t *testing.T) {
 	const n = 10_000
 	coll := plainCollection(t)
@@ -329,6 +397,7 @@ func TestAFeedsCursorOpensOnlyWhereItWasMade(t *testing.T) {
 		c.q.Filter = bson.M{"at": bson.M{"$ne": now}, "x": bson.M{"$not": bson.M{"$gt": objectid.MaxAt(now)}}}
 	})
 	refused(func(c *consumer) { c.q.Scope = "s" })
+	refused(func(c *consumer) { c.q.Updates = true })
 	refused(func(c *consumer) { c.q.Sealer = sealer(t, "cursor", 1) })
 	refused(func(c *consumer) { c.q.Limit = 10_001 })
 	refused(func(c *consumer) { c.q.Wait = -1 })
@@ -348,6 +417,8 @@ func TestAFeedsCursorOpensOnlyWhereItWasMade(t *testing.T) {
 	scoped.drain()
 	scoped.q.Filter = nil
 	require.Equal(t, add(t, coll, 7), scoped.drain())
+	good = scoped
+	refused(func(c *consumer) { c.q.Updates = true })
 }
 
 func TestFeedCursorsAreWrittenInFormatVersion1(t *testing.T) {
@@ -360,7 +431,7 @@ func TestFeedCursorsAreWrittenInFormatVersion1(t *testing.T) {
 		require.NoError(t, err)
 		doc := bson.Raw(data[17:])
 		require.Equal(t, binary.BigEndian.AppendUint32(append([]byte("feed\x01"), digest[:8]...), crc32.ChecksumIEEE(doc)), data[:17])
-		require.Regexp(t, `^\{"token": \{"_data": "\w+"\},"time": \{"\$timestamp":\{"t":\d{10},"i":\d+\}\}`+scanned+`\}$`, doc.String())
+		require.Regexp(t, `^\{"token": \{"_data": "\w+"\},"time": \{"\$timestamp":\{"t":\d{10},"i":\d+\}\}`+scanned+`,"uuid": "\w{32}","term": \S+\}$`, doc.String())
 	}
 }
 
@@ -498,13 +569,27 @@ func TestAFeedOnAFailingServer(t *testing.T) {
 			{Key: "waitForFailPoint", Value: "hangAfterCollectionInserts"}, {Key: "timesEntered", Value: entered}, {Key: "maxTimeMS", Value: 30_000},
 		}).Err())
 		add(t, admin.Database("d").Collection("later", options.Collection().SetWriteConcern(writeconcern.W1())), 1)
-		writer.Go(func() {
-			time.Sleep(300 * time.Millisecond) // for the call to begin
-			hang("off")
-		})
 		rows := c.drain()
+		hang("off")
 		writer.Wait()
-		require.Subset(t, append(rows, c.drain()...), []row{{1}, {2}})
+		require.Equal(t, []row{{1}, {2}}, append(rows, c.drain()...))
+	})
+
+	t.Run("the caller's deadline counts, and not the client's", func(t *testing.T) {
+		c := midScan(t)
+		c.coll = servertest.Connect(t, uri, options.Client().SetTimeout(300*time.Millisecond)).Database("d").Collection(c.coll.Name())
+		slowly := bson.M{"failCommands": bson.A{"getMore"}, "blockConnection": true, "blockTimeMS": 600}
+		servertest.FailNext(t, admin, slowly)
+		_, err := c.try(t.Context())
+		require.ErrorContains(t, err, "needs a longer deadline")
+		assert.Eventually(t, func() bool { return openCursors() == 0 }, 10*time.Second, 10*time.Millisecond)
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		servertest.FailNext(t, admin, slowly)
+		feed, err := c.try(ctx)
+		require.NoError(t, err)
+		require.Equal(t, []row{{4}, {1}}, feed.Items)
 	})
 
 	t.Run("the scan does without a snapshot", func(t *testing.T) {

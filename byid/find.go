@@ -3,6 +3,7 @@ package byid
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid/internal/clock"
+	"github.com/objectid/objectid/internal/idindex"
 )
 
 // closeGrace is how long a call that is cancelled may spend on closing its cursors.
@@ -37,7 +39,15 @@ func each(ctx context.Context, cursor *mongo.Cursor, f func(*mongo.Cursor) error
 // appendDecoded adds the cursor's document to items.
 func appendDecoded[T any](items *[]T, cursor *mongo.Cursor) error {
 	var item T
-	err := cursor.Decode(&item)
+	err := decode(cursor, &item)
 	*items = append(slices.Grow(*items, 1+cursor.RemainingBatchLength()), item)
 	return err
+}
+
+// decode decodes the cursor's document, and names it if that fails.
+func decode[T any](cursor *mongo.Cursor, item *T) error {
+	if err := cursor.Decode(item); err != nil {
+		return fmt.Errorf("decoding the document with _id %s: %w", idindex.Describe(cursor.Current.Lookup("_id")), err)
+	}
+	return nil
 }

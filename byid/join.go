@@ -32,7 +32,7 @@ func (w *window[T]) join(ctx context.Context, p *pager) error {
 			return errors.New("it gave two results for one item, as $unwind does for a list of two")
 		}
 		results[id] = new(T)
-		return c.Decode(results[id])
+		return decode(c, results[id])
 	})
 	if err != nil {
 		return fmt.Errorf("PageQuery.Join: %w", err)

@@ -31,6 +31,8 @@ type sortField struct {
 	falling bool
 }
 
+var idOrder = sortOrder{{path: "_id"}}
+
 // A sortKey holds an item's value for each field of a sortOrder, with null for one
 // that is missing.
 type sortKey []bson.RawValue

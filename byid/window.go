@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/objectid/objectid/internal/idindex"
 )
 
 // A window is a run of a list's items, in the list's order. Pages and connections are
@@ -75,22 +78,42 @@ func (p *pager) checkEdge(ctx context.Context, last, next sortKey) error {
 		return err
 	}
 	return p.find(ctx, request{match: both, order: p.order, limit: 1}, func(*mongo.Cursor) error {
-		return fmt.Errorf("two items at the page's edge are equal in all of %q, so no cursor can fall between them", p.order.paths())
+		return fmt.Errorf("the items with _id %s and %s are equal in all of %q, so no cursor can fall between them; with another Limit, "+
+			"the page may end elsewhere", idindex.Describe(p.order.id(last)), idindex.Describe(p.order.id(next)), p.order.paths())
 	})
 }
 
 // surelyDiffer reports whether two _ids are known to differ without asking the server.
 func (p *pager) surelyDiffer(a, b bson.RawValue) bool {
 	switch {
+	case p.Collation != nil:
+		return a.Type == bson.TypeObjectID && !a.Equal(b)
+	case len(p.Stages) > 0: // They promise distinct _ids, and asking would run them again.
+		return !a.Equal(b)
+	}
+	return alwaysDiffer(a, b)
+}
+
+// alwaysDiffer reports whether two _ids differ, whatever the collection's default collation.
+func alwaysDiffer(a, b bson.RawValue) bool {
+	switch {
 	case a.Equal(b):
 		return false
-	case a.Type == bson.TypeObjectID:
-		return true
-	case p.Collation != nil:
-		return false
-	case len(p.Stages) > 0: // They promise distinct _ids, and asking would run them again.
-		return true
+	case a.Type == bson.TypeString && b.Type == bson.TypeString:
+		return stringsAlwaysDiffer(a.StringValue(), b.StringValue())
 	}
-	oneSpelling := []bson.Type{bson.TypeString, bson.TypeInt32, bson.TypeInt64, bson.TypeBinary}
-	return a.Type == b.Type && slices.Contains(oneSpelling, a.Type)
+	oneSpelling := []bson.Type{bson.TypeInt32, bson.TypeInt64, bson.TypeBinary}
+	return a.Type == bson.TypeObjectID || a.Type == b.Type && slices.Contains(oneSpelling, a.Type)
+}
+
+// stringsAlwaysDiffer reports whether two strings first differ in characters that every collation tells apart.
+// Some pass over a leading 0, or take i or j for y, v for w, or the Hungarian ssz for szsz.
+func stringsAlwaysDiffer(a, b string) bool {
+	const distinct = "123456789abcdefghklmnopqrtuxABCDEFGHKLMNOPQRTUX"
+	for i := range min(len(a), len(b)) {
+		if x, y := a[i:i+1], b[i:i+1]; x != y {
+			return strings.Contains(distinct, x) && strings.Contains(distinct, y) && !strings.EqualFold(x, y)
+		}
+	}
+	return false
 }

@@ -27,7 +27,7 @@ func Remaining(ctx context.Context, coll *mongo.Collection, r objectid.Range, sp
 }
 
 func (j *job) remaining(ctx context.Context, r objectid.Range) (int64, error) {
-	if err := j.prepare(ctx, r); err != nil || !j.found.exists {
+	if err := j.prepare(ctx, r); err != nil || !j.found.Exists {
 		return 0, err
 	}
 	h, err := j.readHistory(ctx)
@@ -111,7 +111,7 @@ func (j *job) keep(ctx context.Context, h history) error {
 	owner, held := h.owner()
 	candidates := h.candidates()
 	switch {
-	case !h.exists:
+	case !h.Exists:
 		return fmt.Errorf("there is no collection %s.%s; if it was renamed, give its new name", j.key.DB, j.key.Collection)
 	case h.current.Version != 0 && h.doubt == "":
 		return nil
@@ -143,7 +143,7 @@ func (j *job) forget(ctx context.Context, h history) (err error) {
 			return err
 		}
 	}
-	if !h.exists {
+	if !h.Exists {
 		orphans = slices.DeleteFunc(orphans, func(c record.Job) bool { return collectionOf(c) != j.key.Collection })
 		return j.discard(ctx, h, append(orphans, h.all()...)...)
 	}

@@ -74,9 +74,9 @@ func (h history) hasSureRecord() bool {
 
 // doubtAbout returns why c's progress is in doubt, or "" if it counts.
 func (h history) doubtAbout(c record.Job, others []record.Job) string {
-	newCollection, newState := differ(c.UUID, h.uuid), differ(c.StateUUID, h.stateUUID)
+	newCollection, newState := differ(c.UUID, h.UUID), differ(c.StateUUID, h.stateUUID)
 	replacedToo := func(other record.Job) bool {
-		return other.Replaced != "" || differ(other.UUID, h.uuid) && !h.wasCopied(other)
+		return other.Replaced != "" || differ(other.UUID, h.UUID) && !h.wasCopied(other)
 	}
 	var what string
 	switch {

@@ -7,6 +7,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/objectid/objectid/byid/job/internal/record"
+	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
 // A job's records are keyed by names: its database's, its collection's and its own. But progress
@@ -48,12 +49,12 @@ import (
 
 // A history is what State holds about a job on one collection, under any key.
 type history struct {
-	identity             // the collection's
-	key       record.Key // the job's own
-	token     string     // this call's
-	stateUUID string
-	home      string  // State's database
-	catalog   catalog // all of the collection's database; read only if some record needs it
+	mongoinfo.Identity            // the collection's
+	key                record.Key // the job's own
+	token              string     // this call's
+	stateUUID          string
+	home               string            // State's database
+	catalog            mongoinfo.Catalog // all of the collection's database; read only if some record needs it
 
 	current    record.Job   // the records that count; its Version is 0 if there are none
 	doubt      string       // why current is in doubt, if it is
@@ -75,17 +76,17 @@ func (j *job) readHistory(ctx context.Context) (h history, err error) {
 // lookUp tries once to read the job's history.
 func (j *job) lookUp(ctx context.Context) (h history, err error) {
 	h = history{key: j.key, token: j.token, home: j.State.Database().Name()}
-	var state identity
-	if h.identity, state, err = j.identify(ctx); err != nil {
+	var state mongoinfo.Identity
+	if h.Identity, state, err = j.identify(ctx); err != nil {
 		return h, err
 	}
-	h.stateUUID = state.uuid
+	h.stateUUID = state.UUID
 	found, err := j.findRecords(ctx, &h)
 	if err != nil {
 		return h, err
 	}
-	if slices.ContainsFunc(found, func(c record.Job) bool { return c.UUID != "" && c.UUID != h.uuid }) {
-		if h.catalog, err = readCatalog(ctx, j.coll.Database(), bson.M{}); err != nil {
+	if slices.ContainsFunc(found, func(c record.Job) bool { return c.UUID != "" && c.UUID != h.UUID }) {
+		if h.catalog, err = mongoinfo.ReadCatalog(ctx, j.coll.Database(), bson.M{}); err != nil {
 			return h, err
 		}
 	}
@@ -94,6 +95,18 @@ func (j *job) lookUp(ctx context.Context) (h history, err error) {
 		h.orphans, err = j.findOrphans(ctx, h)
 	}
 	return h, err
+}
+
+// identify returns as much as the user may see of the identities of the collection and of State.
+func (j *job) identify(ctx context.Context) (coll, state mongoinfo.Identity, err error) {
+	db, stateDB := j.coll.Database(), j.State.Database()
+	both := bson.M{"name": bson.M{"$in": bson.A{j.coll.Name(), j.State.Name()}}}
+	found, err := mongoinfo.ReadCatalog(ctx, db, both)
+	coll = found[j.coll.Name()]
+	if err == nil && (stateDB.Name() != db.Name() || stateDB.Client() != db.Client()) {
+		found, err = mongoinfo.ReadCatalog(ctx, stateDB, both)
+	}
+	return coll, found[j.State.Name()], err
 }
 
 // findRecords returns the records that have the collection's name or its UUID, and sets h.otherCopies.
@@ -134,12 +147,12 @@ func (j *job) findRecords(ctx context.Context, h *history) (found []record.Job, 
 // findOrphans returns the progress that was copied here for a collection that is absent.
 func (j *job) findOrphans(ctx context.Context, h history) (orphans []record.Job, err error) {
 	if len(h.otherCopies) > 0 && h.catalog == nil {
-		if h.catalog, err = readCatalog(ctx, j.coll.Database(), bson.M{}); err != nil {
+		if h.catalog, err = mongoinfo.ReadCatalog(ctx, j.coll.Database(), bson.M{}); err != nil {
 			return nil, err
 		}
 	}
 	for _, c := range h.otherCopies {
-		if h.catalog[c.Key.Collection].exists || h.catalog.nameOf(c.UUID) != "" {
+		if h.catalog[c.Key.Collection].Exists || h.catalog.NameOf(c.UUID) != "" {
 			continue
 		}
 		if c, err = j.reread(ctx, c); err != nil {
@@ -152,7 +165,10 @@ func (j *job) findOrphans(ctx context.Context, h history) (orphans []record.Job,
 	return orphans, nil
 }
 
-func (h history) sameUUID(c record.Job) bool { return h.uuid != "" && c.UUID == h.uuid }
+// differ reports whether two UUIDs are both known, and are not the same.
+func differ(a, b string) bool { return a != "" && b != "" && a != b }
+
+func (h history) sameUUID(c record.Job) bool { return h.UUID != "" && c.UUID == h.UUID }
 
 // sameDatabase reports whether c is for the job's database. A claim that was written beside
 // its data, and is now here, came with that data.
@@ -165,10 +181,10 @@ func (h history) wasCopied(c record.Job) bool {
 
 // renamedTo returns the present name of c's collection, if that is another than the job's and still exists.
 func (h history) renamedTo(c record.Job) string {
-	if c.UUID == h.uuid {
+	if c.UUID == h.UUID {
 		return ""
 	}
-	return h.catalog.nameOf(c.UUID)
+	return h.catalog.NameOf(c.UUID)
 }
 
 // all returns the collection's records, with the current ones last.

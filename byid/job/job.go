@@ -28,6 +28,7 @@ import (
 	"github.com/objectid/objectid/byid/job/internal/record"
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/idindex"
+	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
 var (
@@ -195,9 +196,9 @@ type job struct {
 	index     idindex.Index
 	digest    string // of the filter, as a claim's Filter has it
 	outline   string // likewise, for its Outline
-	server    server
-	roundTrip time.Duration // of a query that reads nothing
-	found     identity      // the collection's
+	server    mongoinfo.Server
+	roundTrip time.Duration      // of a query that reads nothing
+	found     mongoinfo.Identity // the collection's
 
 	lastLook  *record.Claim // the current claim when this call last looked or wrote; nil before that
 	liveOwner *record.Claim // one that this call has seen renewed, while it waits to take the job
@@ -265,7 +266,7 @@ func (j *job) run(ctx context.Context, r objectid.Range, do doFunc) (err error) 
 
 // own takes the job and works on it, again each time that it is lost.
 func (j *job) own(ctx context.Context, r objectid.Range, do doFunc) error {
-	if err := j.prepare(ctx, r); err != nil || !j.found.exists {
+	if err := j.prepare(ctx, r); err != nil || !j.found.Exists {
 		return err
 	}
 	if err := j.awaitEnd(ctx, r); err != nil {

@@ -50,7 +50,7 @@ func (j *job) settleStep(ctx context.Context, h history) (changed bool, err erro
 		return false, nil
 	case dead >= 0:
 		return true, j.evict(ctx, h.all()[dead])
-	case !h.exists:
+	case !h.Exists:
 		return false, nil
 	case h.current.Version != 0 && !h.isSettled():
 		return true, j.makeCurrent(ctx, h, h.current, h.doubt)
@@ -64,13 +64,13 @@ func (j *job) settleStep(ctx context.Context, h history) (changed bool, err erro
 
 func (h history) isSettled() bool {
 	c := h.current
-	return c.Key == h.key && len(h.superseded) == 0 && c.Replaced == h.doubt && !differ(c.UUID, h.uuid) && !h.wasCopied(c)
+	return c.Key == h.key && len(h.superseded) == 0 && c.Replaced == h.doubt && !differ(c.UUID, h.UUID) && !h.wasCopied(c)
 }
 
 // makeCurrent makes c the collection's only records, with the given doubt or none. It gives c the
 // present UUIDs, discards the superseded records, and moves c to the job's own key.
 func (j *job) makeCurrent(ctx context.Context, h history, c record.Job, doubt string) error {
-	if differ(c.UUID, h.uuid) {
+	if differ(c.UUID, h.UUID) {
 		if err := j.copyForRenamed(ctx, h, c); err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (j *job) makeCurrent(ctx context.Context, h history, c record.Job, doubt st
 	c.LastEpoch++
 	c.Epoch, c.Token, c.Sessions, c.Replaced = c.LastEpoch, "", nil, doubt
 	c.Contested = doubt != "" && len(h.orphans) > 0
-	c.UUID, c.StateUUID = cmp.Or(h.uuid, c.UUID), cmp.Or(h.stateUUID, c.StateUUID)
+	c.UUID, c.StateUUID = cmp.Or(h.UUID, c.UUID), cmp.Or(h.stateUUID, c.StateUUID)
 	if c.Key.DB == j.key.DB { // Under another key, the old home is what shows whose it is.
 		c.Home = h.home
 	}

@@ -107,7 +107,7 @@ func (t *term) newClaim(h history, anew bool, covers objectid.Range) record.Clai
 	last := h.current
 	c := record.Claim{
 		Filter: t.digest, Outline: t.outline, Token: t.token, Host: host, PID: int64(os.Getpid()), Error: last.Error,
-		UUID: cmp.Or(h.uuid, last.UUID), StateUUID: cmp.Or(h.stateUUID, last.StateUUID), Home: h.home,
+		UUID: cmp.Or(h.UUID, last.UUID), StateUUID: cmp.Or(h.stateUUID, last.StateUUID), Home: h.home,
 	}
 	if !covers.IsEmpty() {
 		c.Range = covers.String()

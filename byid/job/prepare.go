@@ -16,6 +16,7 @@ import (
 	"github.com/objectid/objectid/internal/digest"
 	"github.com/objectid/objectid/internal/idindex"
 	"github.com/objectid/objectid/internal/mongodriver"
+	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
 // prepare checks the job against its server and its client, before anything is written.
@@ -71,25 +72,11 @@ func (j *job) prepare(ctx context.Context, r objectid.Range) error {
 	})
 }
 
-// A server is what a server says of itself.
-type server struct {
-	Msg         string `bson:"msg"`
-	ReplicaSet  string `bson:"setName"`
-	WireVersion int    `bson:"maxWireVersion"`
-}
-
-func (s server) isMongos() bool     { return s.Msg == "isdbgrid" }
-func (s server) isStandalone() bool { return !s.isMongos() && s.ReplicaSet == "" }
-
-func (j *job) checkServer(ctx context.Context) error {
-	hello, err := j.coll.Database().RunCommand(ctx, bson.M{"hello": 1}).Raw()
-	if err != nil {
+func (j *job) checkServer(ctx context.Context) (err error) {
+	if j.server, err = mongoinfo.Hello(ctx, j.coll.Database(), readpref.Primary()); err != nil {
 		return err
 	}
-	if err := bson.Unmarshal(hello, &j.server); err != nil {
-		return err
-	}
-	if !j.Idempotent && j.server.isStandalone() {
+	if !j.Idempotent && j.server.IsStandalone() {
 		return errors.New("each batch is a transaction, which needs a replica set or mongos, and this is a standalone server; " +
 			"run it as a replica set of one member, or set Spec.Idempotent if a batch may be done twice")
 	}

@@ -85,7 +85,7 @@ func (j *job) review(h history, r objectid.Range) (done bool, err error) {
 	_, held := h.owner()
 	doubt := j.checkDoubt(h)
 	switch {
-	case !h.exists:
+	case !h.Exists:
 		return false, errors.New("the collection was dropped or renamed during the run")
 	case h.current.Suspended && !held:
 		return false, ErrSuspended
@@ -93,7 +93,7 @@ func (j *job) review(h history, r objectid.Range) (done bool, err error) {
 		return false, nil
 	case doubt != nil:
 		return false, doubt
-	case differ(j.found.uuid, h.uuid):
+	case differ(j.found.UUID, h.UUID):
 		return false, fmt.Errorf("%w: the collection was replaced during the run; the next run works on the new one", ErrReplaced)
 	}
 	anew, _, changed := j.compare(h, r)

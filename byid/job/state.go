@@ -46,8 +46,8 @@ func (j *job) search(ctx context.Context, h history) ([]record.Job, error) {
 	if h.home != j.key.DB { // so the records are not copied with the data
 		filter["_id.db"] = j.key.DB
 	}
-	if h.uuid != "" {
-		filter["$or"] = bson.A{bson.M{"stateUuid": h.stateUUID, "uuid": h.uuid}, bson.M{"stateUuid": bson.M{"$ne": h.stateUUID}}}
+	if h.UUID != "" {
+		filter["$or"] = bson.A{bson.M{"stateUuid": h.stateUUID, "uuid": h.UUID}, bson.M{"stateUuid": bson.M{"$ne": h.stateUUID}}}
 	}
 	return record.Read(ctx, j.State, filter)
 }
@@ -56,7 +56,7 @@ func (j *job) search(ctx context.Context, h history) ([]record.Job, error) {
 // first run, it also gives State the index that search needs.
 func (j *job) prepareState(ctx context.Context) error {
 	own, err := j.read(ctx, j.key)
-	if own.UUID == j.found.uuid {
+	if own.UUID == j.found.UUID {
 		j.join(own)
 	}
 	if err != nil || own.StateUUID != "" {
@@ -67,7 +67,7 @@ func (j *job) prepareState(ctx context.Context) error {
 		Options: options.Index().SetName("claims").SetPartialFilterExpression(bson.M{"_id.worker": 0}),
 	}
 	opts := options.CreateIndexes()
-	if !j.server.isStandalone() && j.State.Database().Client() == j.coll.Database().Client() {
+	if !j.server.IsStandalone() && j.State.Database().Client() == j.coll.Database().Client() {
 		opts.SetCommitQuorumMajority() // The default waits for a member that is down.
 	}
 	ctx, cancel := context.WithTimeout(ctx, grace)
@@ -106,7 +106,7 @@ func (j *job) insert(ctx context.Context, c record.Claim) error {
 // insertBlank records that the collection has no progress.
 func (j *job) insertBlank(ctx context.Context, h history) error {
 	header := record.Header{Key: j.key, Version: record.Version, Epoch: nextEpoch(record.Job{})}
-	return j.insert(ctx, record.Claim{Header: header, UUID: h.uuid, StateUUID: h.stateUUID, Home: h.home})
+	return j.insert(ctx, record.Claim{Header: header, UUID: h.UUID, StateUUID: h.stateUUID, Home: h.home})
 }
 
 // stamp returns the update that shuts every owner before the given epoch out of a checkpoint.

@@ -14,11 +14,12 @@ import (
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/mongodriver"
+	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
 func (j *job) transactionOptions() *options.TransactionOptionsBuilder {
 	read := readconcern.Majority()
-	if j.server.isMongos() {
+	if j.server.IsMongos() {
 		// Otherwise a shard that the transaction has already read can be given a chunk,
 		// whose documents it does not see (MongoDB's SERVER-77506).
 		read = readconcern.Snapshot()
@@ -60,8 +61,7 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 		}
 	}
 	// Through mongos, a rename since the check aborts the transaction only from MongoDB 7.0.
-	const wireVersion70 = 21
-	if w.server.isMongos() && w.server.WireVersion < wireVersion70 {
+	if w.server.IsMongos() && w.server.WireVersion < mongoinfo.Wire70 {
 		if err := w.checkCollection(ctx); err != nil {
 			return err
 		}
@@ -76,13 +76,13 @@ func (w *worker) transact(ctx context.Context, b batch) error {
 // outside a transaction can miss a document that is being updated.
 func (t *term) enter(ctx context.Context, b batch) (empty bool, err error) {
 	switch {
-	case t.found.uuid == "": // It may be a view, and a transaction cannot read every view.
+	case t.found.UUID == "": // It may be a view, and a transaction cannot read every view.
 	case b.documents == 0:
 		err := t.index.Coll.FindOne(ctx, t.index.In(b.Range)).Err()
 		if !errors.Is(err, mongo.ErrNoDocuments) {
 			return false, err
 		}
-	case !t.server.isMongos():
+	case !t.server.IsMongos():
 		return false, readNothing(ctx, t.index.Coll)
 	}
 	return b.documents == 0, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/clock"
+	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
 type doFunc func(ctx context.Context, batch bson.D) error
@@ -113,7 +114,7 @@ func (w *worker) recordOutside(ctx context.Context, b batch) error {
 // checkCollection fails if the collection has gone from under the job. Queries on a name
 // that was dropped or renamed succeed, and find nothing.
 func (t *term) checkCollection(ctx context.Context) error {
-	now, err := listCollections(ctx, t.coll.Database(), bson.M{"name": t.coll.Name()}, t.found.uuid != "")
+	now, err := mongoinfo.ListCollections(ctx, t.coll.Database(), bson.M{"name": t.coll.Name()}, t.found.UUID != "")
 	if err == nil && now[t.coll.Name()] != t.found {
 		return errGone
 	}

@@ -24,8 +24,6 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid/internal/testenv/devserver"
 	"github.com/objectid/objectid/mongov2"
@@ -66,12 +64,6 @@ func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error)
 	}
 	defer func() { err = errors.Join(err, drop()) }()
 
-	feeds, err := mongo.Connect(mongov2.StrictOptions(), options.Client().ApplyURI(mongod.Addr))
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, feeds.Disconnect(context.WithoutCancel(ctx))) }()
-
 	stock := []bson.M{{"_id": "teapot", "shelf": "A1"}, {"_id": "cup", "shelf": "B2"}}
 	if _, err := db.Collection("stock").InsertMany(ctx, stock); err != nil {
 		return err
@@ -85,7 +77,7 @@ func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error)
 	if err != nil {
 		return err
 	}
-	server := newServer(newHandler(db.Collection("orders"), feeds.Database(db.Name()).Collection("orders"), log), 10*time.Second)
+	server := newServer(newHandler(db.Collection("orders"), log), 10*time.Second)
 	server.BaseContext = func(net.Listener) context.Context { return ctx } // so that a waiting feed ends with the service
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

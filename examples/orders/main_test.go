@@ -59,7 +59,7 @@ func TestAReplyDoesNotGiveTheRawIDAway(t *testing.T) {
 }
 
 func quietHandler(orders *mongo.Collection) http.Handler {
-	return newHandler(orders, orders, slog.New(slog.DiscardHandler))
+	return newHandler(orders, slog.New(slog.DiscardHandler))
 }
 
 func TestAFeedOfADroppedCollectionIsGone(t *testing.T) {

@@ -57,13 +57,12 @@ type page struct {
 }
 
 type service struct {
-	orders   *mongo.Collection
-	followed *mongo.Collection // the same, on a client of its own, as each waiting feed holds a connection
-	log      *slog.Logger
+	orders *mongo.Collection
+	log    *slog.Logger
 }
 
-func newHandler(orders, followed *mongo.Collection, log *slog.Logger) http.Handler {
-	s := &service{orders, followed, slog.New(requestid.NewLogHandler(log.Handler()))}
+func newHandler(orders *mongo.Collection, log *slog.Logger) http.Handler {
+	s := &service{orders, slog.New(requestid.NewLogHandler(log.Handler()))}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /orders", s.create)
 	mux.HandleFunc("GET /orders/{id}", s.get)
@@ -139,7 +138,7 @@ func (s *service) list(w http.ResponseWriter, r *http.Request) {
 // are none, it waits for one.
 func (s *service) feed(w http.ResponseWriter, r *http.Request) {
 	query := byid.FeedQuery{Cursor: r.FormValue("cursor"), Limit: maxPage, Wait: maxWait, Sealer: cursors}
-	feed, err := byid.Follow[order](r.Context(), s.followed, query)
+	feed, err := byid.Follow[order](r.Context(), s.orders, query)
 	s.answer(w, r, feed, err)
 }
 

@@ -11,12 +11,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/invalid"
 )
 
 // An Order is a direction in the index.
@@ -150,4 +152,18 @@ func (x Index) Count(ctx context.Context, r objectid.Range) (int64, error) {
 		return 0, fmt.Errorf("counting on the _id index: %w", err)
 	}
 	return n, nil
+}
+
+// Describe returns an _id as an error should name it: short, and on one line.
+func Describe(id bson.RawValue) string {
+	if oid, ok := id.ObjectIDOK(); ok {
+		return oid.Hex()
+	}
+	if text, ok := id.StringValueOK(); ok {
+		return invalid.Quote(text)
+	}
+	if id.Type == bson.TypeInt32 || id.Type == bson.TypeInt64 {
+		return strconv.FormatInt(id.AsInt64(), 10)
+	}
+	return invalid.Quote(id.String())
 }

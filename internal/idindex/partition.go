@@ -5,12 +5,10 @@ import (
 	"math/big"
 	"math/bits"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 
 	"github.com/objectid/objectid"
+	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
 // Partition cuts r into up to n ranges that tile it and hold equal numbers of
@@ -70,7 +68,11 @@ func (p *partitioner) findCuts(ctx context.Context, r objectid.Range, n int64) e
 		rank, _ := bits.Div64(high, low, uint64(n))
 		ranks = append(ranks, int64(rank))
 	}
-	p.mongos = total > shortSkip && IsMongos(ctx, p.Coll.Database())
+	if total > shortSkip {
+		// There may be no primary. A server that will not say is taken for a plain one.
+		server, _ := mongoinfo.Hello(ctx, p.Coll.Database(), readpref.Nearest())
+		p.mongos = server.IsMongos()
+	}
 	for i, piece := range pieces {
 		if ranks, err = p.cutPiece(ctx, piece, counts[i], ranks); err != nil {
 			return err
@@ -138,13 +140,4 @@ func (p *partitioner) divide(ctx context.Context, r objectid.Range, n int64) (pi
 		r = r.Above(last)
 	}
 	return pieces, nil
-}
-
-// IsMongos reports whether db is reached through mongos. A server
-// that will not say is taken for a plain one.
-func IsMongos(ctx context.Context, db *mongo.Database) bool {
-	anyMember := options.RunCmd().SetReadPreference(readpref.Nearest()) // there may be no primary
-	reply, _ := db.RunCommand(ctx, bson.D{{Key: "hello", Value: 1}}, anyMember).Raw()
-	msg, _ := reply.Lookup("msg").StringValueOK()
-	return msg == "isdbgrid"
 }

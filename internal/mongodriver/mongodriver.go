@@ -40,18 +40,32 @@ func PoolSize(cursor *mongo.Cursor) int {
 	return 0
 }
 
+// encodingOf returns coll's registry, which may be nil, and its BSON options.
+func encodingOf(coll *mongo.Collection) (*bson.Registry, reflect.Value, error) {
+	registry, opts := field(reflect.ValueOf(coll), "registry"), field(reflect.ValueOf(coll), "bsonOpts")
+	if !opts.IsValid() || !registry.IsValid() || registry.Type() != reflect.TypeFor[*bson.Registry]() {
+		return nil, opts, errors.New("cannot tell how this version of the driver encodes a collection's values; upgrade objectid")
+	}
+	return (*bson.Registry)(registry.UnsafePointer()), opts, nil
+}
+
+func isSet(opts reflect.Value, name string) bool {
+	option := field(opts, name)
+	return option.Kind() == reflect.Bool && option.Bool()
+}
+
 // Encode returns filter as coll would send it, under its registry and BSON options.
 // Having the server echo it would send its values outside a filter, where automatic
 // encryption does not protect them.
 func Encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
-	registry, opts := field(reflect.ValueOf(coll), "registry"), field(reflect.ValueOf(coll), "bsonOpts")
-	if !opts.IsValid() || !registry.IsValid() || registry.Type() != reflect.TypeFor[*bson.Registry]() {
-		return nil, errors.New("cannot tell how this version of the driver encodes it; upgrade objectid")
+	registry, opts, err := encodingOf(coll)
+	if err != nil {
+		return nil, err
 	}
 	var buf bytes.Buffer
 	enc := bson.NewEncoder(bson.NewDocumentWriter(&buf))
-	if !registry.IsNil() {
-		enc.SetRegistry((*bson.Registry)(registry.UnsafePointer()))
+	if registry != nil {
+		enc.SetRegistry(registry)
 	}
 	setters := map[string]func(){
 		"ErrorOnInlineDuplicates": enc.ErrorOnInlineDuplicates,
@@ -65,7 +79,7 @@ func Encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
 		"UseJSONStructTags":       enc.UseJSONStructTags,
 	}
 	for name, set := range setters {
-		if option := field(opts, name); option.Kind() == reflect.Bool && option.Bool() {
+		if isSet(opts, name) {
 			set()
 		}
 	}
@@ -77,6 +91,42 @@ func Encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
 		return nil, fmt.Errorf("a %T is encoded as %v, want a document", filter, value.Type)
 	}
 	return value.Value, nil
+}
+
+// A Decoder decodes a document into what a pointer points to.
+type Decoder func(doc bson.Raw, pointer any) error
+
+var decoderOptions = map[string]func(*bson.Decoder){
+	"AllowTruncatingDoubles": (*bson.Decoder).AllowTruncatingDoubles,
+	"BinaryAsSlice":          (*bson.Decoder).BinaryAsSlice,
+	"DefaultDocumentM":       (*bson.Decoder).DefaultDocumentM,
+	"DefaultDocumentMap":     (*bson.Decoder).DefaultDocumentMap,
+	"ObjectIDAsHexString":    (*bson.Decoder).ObjectIDAsHexString,
+	"UseJSONStructTags":      (*bson.Decoder).UseJSONStructTags,
+	"UseLocalTimeZone":       (*bson.Decoder).UseLocalTimeZone,
+	"ZeroMaps":               (*bson.Decoder).ZeroMaps,
+	"ZeroStructs":            (*bson.Decoder).ZeroStructs,
+}
+
+// NewDecoder returns a decoder that works as coll's cursors do, for documents that were read through another collection.
+func NewDecoder(coll *mongo.Collection) (Decoder, error) {
+	registry, opts, err := encodingOf(coll)
+	var setters []func(*bson.Decoder)
+	for name, set := range decoderOptions {
+		if isSet(opts, name) {
+			setters = append(setters, set)
+		}
+	}
+	return func(doc bson.Raw, pointer any) error {
+		dec := bson.NewDecoder(bson.NewDocumentReader(bytes.NewReader(doc)))
+		if registry != nil {
+			dec.SetRegistry(registry)
+		}
+		for _, set := range setters {
+			set(dec)
+		}
+		return dec.Decode(pointer)
+	}, err
 }
 
 // The driver returns the errors below from packages that it calls experimental.

@@ -58,6 +58,7 @@ var groups = []group{
 	{"The same on 10,000 in one transaction", "FeedTransaction$", byid, "", 1, 3},
 	{"From an insert to a waiting call's return", "FeedWake$", byid, "", 5, 1},
 	{"The same, until 1,000 have returned", "FeedWake1000$", byid, "", 1, 3},
+	{"The same for one of 1,000 with filters of their own", "FeedWakeOneOf1000$", byid, "", 3, 1},
 	{"An empty poll", "FeedPoll$", byid, "", 5, 1},
 	{"A job's update of 100,000 documents", "JobBesideBatches$", byid + "/job", "", 1, 4},
 	{"The same, beside one command", "JobBesideUpdateMany$", byid + "/job", "", 1, 4},

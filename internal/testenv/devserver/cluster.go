@@ -31,14 +31,16 @@ func StartCluster(ctx context.Context) (_ *Server, err error) {
 	var starts errgroup.Group
 	for i, name := range names {
 		starts.Go(func() (err error) {
-			members[i], err = startReplicaSet(ctx, name, roles[i])
+			// By default, moving a chunk back or removing a shard waits 15 minutes, and resharding 5.
+			members[i], err = startReplicaSet(ctx, name, roles[i],
+				"--setParameter", "orphanCleanupDelaySecs=0", "--setParameter", "reshardingMinimumOperationDurationMillis=0")
 			return err
 		})
 	}
 	if err := starts.Wait(); err != nil {
 		return nil, err
 	}
-	mongos, err := startMongoProgram(ctx, "mongos", "--configdb", names[0]+"/"+members[0].Addr)
+	mongos, err := Mongos(names[0] + "/" + members[0].Addr)(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -59,5 +61,12 @@ func StartCluster(ctx context.Context) (_ *Server, err error) {
 func ShardMember(shard string) func(context.Context) (*Process, error) {
 	return func(ctx context.Context) (*Process, error) {
 		return startMongoProgram(ctx, "mongod", append(replicaSetFlags(shard), "--shardsvr")...)
+	}
+}
+
+// Mongos returns a function that starts a mongos for the cluster with the given config server.
+func Mongos(config string) func(context.Context) (*Process, error) {
+	return func(ctx context.Context) (*Process, error) {
+		return startMongoProgram(ctx, "mongos", "--configdb", config)
 	}
 }

@@ -1,6 +1,7 @@
 package devserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,7 +14,10 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const mongoVersion = "8.0"
+// askedVersion, if it is set, is the version of MongoDB to take from conda-forge, whatever else is at hand.
+var askedVersion = os.Getenv("MONGODB_VERSION")
+
+var mongoVersion = cmp.Or(askedVersion, "8.0")
 
 // condaPackages gives the package and version that holds each program.
 var condaPackages = map[string]string{
@@ -27,7 +31,8 @@ var condaPackages = map[string]string{
 
 // FindProgram returns the path of a program, from PATH or else from conda-forge.
 func FindProgram(ctx context.Context, name string) (string, error) {
-	if path, err := exec.LookPath(name); err == nil {
+	asked := askedVersion != "" && (name == "mongod" || name == "mongos")
+	if path, err := exec.LookPath(name); err == nil && !asked {
 		return path, nil
 	}
 	cache, err := os.UserCacheDir()

@@ -46,7 +46,7 @@ func Mongo(ctx context.Context) (*Server, error) {
 		return &Server{uri, leaveRunning}, nil
 	}
 	var containerErr error
-	if _, err := exec.LookPath("mongod"); err != nil && dockerAnswers(ctx) {
+	if _, err := exec.LookPath("mongod"); err != nil && askedVersion == "" && dockerAnswers(ctx) {
 		server, err := startContainer(ctx)
 		if err == nil {
 			return server, nil
