@@ -1,6 +1,7 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.14.0
 PLATFORMS = windows/amd64 darwin/arm64 linux/arm64 linux/386
 NEWEST_GO = go1.27.3
+VERSION = 7.0
 
 # Users import or install the published modules; the others only serve the tests.
 PUBLISHED = . cmd/objectidvet lease/etcdstore
@@ -10,7 +11,7 @@ ROOT = github.com/objectid/objectid
 DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/testenv/codectest internal/v1hook byid byid/job typed segment mongouuid)
 SLOW_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=etcdstore '^func TestSlow' .)))
 
-.PHONY: test test-interop test-slow test-tools test-newest-go lint bench soak
+.PHONY: test test-interop test-slow test-mongodb test-tools test-newest-go lint bench soak
 
 # The second command runs what the race detector would distort or slow too much.
 test:
@@ -27,6 +28,10 @@ test-slow:
 	go test -tags slow -race -run '^TestSlow' ./lease
 	go test -tags slow -p 1 -run '^TestSlow' -timeout 20m $(filter-out ./lease/,$(SLOW_TESTS))
 	go test -C lease/etcdstore -tags slow -run '^TestSlow' -timeout 20m ./...
+
+# Change streams and snapshots differ between versions of MongoDB.
+test-mongodb:
+	MONGODB_VERSION=$(VERSION) go test -tags slow -p 1 -skip 'Million|AnyPage|Memory' -timeout 30m ./byid/...
 
 # What needs no server, and takes long to build.
 test-tools:

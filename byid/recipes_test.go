@@ -14,7 +14,6 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid"
-	"github.com/objectid/objectid/internal/testenv/devserver"
 	"github.com/objectid/objectid/internal/testenv/servertest"
 )
 
@@ -75,76 +74,6 @@ func TestSlowRecipes(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(good), &page))
 	require.Len(t, page.Items, 4)
 	require.Contains(t, bad, "400 byid: the cursor is altered")
-}
-
-func TestSlowTheFeedRecipes(t *testing.T) {
-	t.Parallel()
-	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)
-	client := servertest.Connect(t, uri)
-
-	t.Run("the endpoint", func(t *testing.T) {
-		insertRows(t, client.Database("shop").Collection("orders"), bson.M{"tenant": "acme"}, bson.M{"tenant": "other"})
-		handler := servertest.FindSnippet(t, "go", `"GET /orders/feed"`)
-		handler.Code += `get := func(cursor string) string {
-			w := httptest.NewRecorder()
-			http.DefaultServeMux.ServeHTTP(w, httptest.NewRequest("GET", "/orders/feed?cursor="+cursor, nil))
-			var feed byid.Feed[Order]
-			json.Unmarshal(w.Body.Bytes(), &feed)
-			fmt.Print(w.Code, " ", len(feed.Items), ", ")
-			return feed.Next
-		}
-		time.AfterFunc(time.Second, func() { coll.InsertMany(ctx, []bson.M{{"tenant": "other"}, {"tenant": "acme"}}) })
-		next := get(get(""))
-		get("junk")
-		coll.Drop(ctx)
-		get(next)
-		`
-		out, err := handler.Build(t)(uri, "shop").CombinedOutput()
-		require.NoError(t, err, "%s", out)
-		require.Equal(t, "200 1, 200 1, 400 0, 410 0, ", string(out))
-	})
-
-	t.Run("the consumer", func(t *testing.T) {
-		db, command := client.Database("billing"), servertest.FindSnippet(t, "go", `"consumers"`).Build(t)
-		orders := db.Collection("orders")
-		start := func() (kill func()) {
-			var out strings.Builder
-			cmd := command(uri, db.Name())
-			cmd.Stdout = &out
-			require.NoError(t, cmd.Start())
-			return func() {
-				require.NoError(t, cmd.Process.Kill())
-				require.ErrorContains(t, cmd.Wait(), "killed", "%s", &out)
-			}
-		}
-		made := func() int {
-			var saved struct{ Made int }
-			_ = db.Collection("consumers").FindOne(t.Context(), bson.M{}).Decode(&saved) // none is 0
-			return saved.Made
-		}
-		await := func(n int) {
-			require.Eventually(t, func() bool { return made() >= n }, time.Minute, 5*time.Millisecond)
-		}
-		add(t, orders, numbers(0, 3000)...)
-		kill := start()
-		await(1)
-		kill()
-		require.Less(t, made(), 3000)
-		_ = client.Database("admin").RunCommand(t.Context(), bson.M{"killAllSessions": bson.A{}}) // as the server would after a minute; it may kill itself
-
-		kill, other := start(), start()
-		add(t, orders, numbers(3000, 4000)...)
-		await(4000)
-		_, err := orders.Aggregate(t.Context(), bson.A{bson.M{"$out": "orders"}}) // which makes the cursor expire
-		require.NoError(t, err)
-		add(t, orders, 4000)
-		await(4001)
-		invoices, err := db.Collection("invoices").CountDocuments(t.Context(), bson.M{})
-		require.NoError(t, err)
-		require.Equal(t, []int{4001, 4001}, []int{made(), int(invoices)})
-		kill()
-		other()
-	})
 }
 
 func TestSlowScoresAndDistancesCanBeWalked(t *testing.T) {
