@@ -46,24 +46,28 @@ func (j *job) remaining(ctx context.Context, r objectid.Range) (int64, error) {
 
 // Suspend stops a job until [Resume]. Its owner learns of that at its next renewal,
 // within a sixth of the TTL, and cancels the function's context. That [Run] and every
-// later one return [ErrSuspended]. Suspend does not wait for an owner, but it ends the
-// transactions of one whose TTL has run out.
+// later one return [ErrSuspended], and [Follow] stands by. Suspend does not wait for an owner,
+// but it ends the transactions of one whose TTL has run out.
 //
 // It needs only the spec's Name and State, and returns [ErrNoJob] if the job has never run.
 func Suspend(ctx context.Context, coll *mongo.Collection, spec Spec) error {
 	return control(ctx, coll, spec, func(j *job, ctx context.Context, h history) error { return j.suspend(ctx, h, true) })
 }
 
-// Resume undoes [Suspend], so that the next [Run] goes on with the job. It needs only the
-// spec's Name and State, and returns [ErrNoJob] if the job has never run.
+// Resume undoes [Suspend], so that [Follow] or the next [Run] goes on with the job. It needs only
+// the spec's Name and State, and returns [ErrNoJob] if the job has never run.
 func Resume(ctx context.Context, coll *mongo.Collection, spec Spec) error {
 	return control(ctx, coll, spec, func(j *job, ctx context.Context, h history) error { return j.suspend(ctx, h, false) })
 }
 
 // Keep answers [ErrReplaced] by saying that the data is the same, so that the job goes on
 // with the progress that the error named. If it named several, [Spec.Record] has to choose.
-// If nothing is in doubt, Keep changes nothing. If the job has never run, it returns [ErrNoJob].
 //
+// If [Follow] has given byid.ErrExpired, Keep answers that: the job goes on from the present, and
+// passes over the documents that were inserted since its cursor. If it was still reading those
+// that existed, it goes on with them too.
+//
+// Otherwise Keep changes nothing. If the job has never run, it returns [ErrNoJob].
 // It needs only the spec's Name and State.
 func Keep(ctx context.Context, coll *mongo.Collection, spec Spec) error {
 	return control(ctx, coll, spec, (*job).keep)
@@ -113,6 +117,8 @@ func (j *job) keep(ctx context.Context, h history) error {
 	switch {
 	case !h.Exists:
 		return fmt.Errorf("there is no collection %s.%s; if it was renamed, give its new name", j.key.DB, j.key.Collection)
+	case h.doubt == "" && h.current.Expired != "":
+		return j.passGap(ctx, h.current)
 	case h.current.Version != 0 && h.doubt == "":
 		return nil
 	case held:

@@ -148,19 +148,18 @@ func TestSlowFaults(t *testing.T) {
 	})
 	t.Run("mongos", func(t *testing.T) {
 		uri := servertest.ClusterURI(t)
-		var shards []string
-		for _, shard := range all[struct{ Host string }](t, servertest.Connect(t, uri).Database("config").Collection("shards")) {
-			_, addr, _ := strings.Cut(shard.Host, "/")
-			shards = append(shards, addr)
-		}
-		testFaults(t, uri, servertest.Sharded(t, "orders", "_id"), true, func() {
-			for _, addr := range shards { // each has one member, which elects itself again
-				stepDown := bson.D{{Key: "replSetStepDown", Value: 2}, {Key: "force", Value: true}, {Key: "secondaryCatchUpPeriodSecs", Value: 0}}
-				require.NoError(t, servertest.Connect(t, devserver.MongoURI(addr)).Database("admin").RunCommand(t.Context(), stepDown).Err())
-			}
-		})
+		testFaults(t, uri, servertest.Sharded(t, "orders", "_id"), true, func() { stepDownShards(t, uri) })
 
 		missing := servertest.Connect(t, uri).Database("missing").Collection("orders")
 		require.Zero(t, mustRun(t, missing, objectid.All(), job.Spec{Name: "j", Filter: bson.M{"tenant": 1}}))
 	})
+}
+
+// stepDownShards makes an election on each shard. Its only member elects itself again.
+func stepDownShards(t *testing.T, uri string) {
+	for _, shard := range all[struct{ Host string }](t, servertest.Connect(t, uri).Database("config").Collection("shards")) {
+		_, addr, _ := strings.Cut(shard.Host, "/")
+		stepDown := bson.D{{Key: "replSetStepDown", Value: 2}, {Key: "force", Value: true}, {Key: "secondaryCatchUpPeriodSecs", Value: 0}}
+		require.NoError(t, servertest.Connect(t, devserver.MongoURI(addr)).Database("admin").RunCommand(t.Context(), stepDown).Err())
+	}
 }

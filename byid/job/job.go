@@ -1,12 +1,13 @@
-// Package job runs a backfill, a purge or an export over a range of _ids, in
-// batches, and keeps its progress in MongoDB. A job can be killed, frozen or started
-// twice, and still does each document once. Every replica of a service makes the same
-// call: one owns the job, the others stand by, and if the owner dies, the next goes on
-// where it stopped. It uses version 2 of the MongoDB driver.
+// Package job works through a collection, and keeps its progress in MongoDB. [Run] does a
+// range of _ids in batches, as for a backfill, a purge or an export. [Follow] does each new
+// document, as for a total or a webhook.
 //
-// What a job records as done is IDs, not documents. It does not visit a document that
-// arrives among them later, or comes to match its filter later. To work on each new
-// document, use byid.Follow.
+// A job can be killed, frozen or started twice, and still does each document once. Every
+// replica of a service makes the same call: one owns the job, the others stand by, and if
+// the owner dies, the next goes on where it stopped. It uses version 2 of the MongoDB driver.
+//
+// What Run records as done is IDs, not documents. It does not visit a document that
+// arrives among them later, or comes to match its filter later.
 //
 // A job is one process with workers. For more than that, give the ranges of
 // byid.Partition to a workflow engine.
@@ -36,7 +37,8 @@ var (
 	// job will finish.
 	ErrRunning = errors.New("the job is running elsewhere")
 
-	// ErrChanged reports another filter, or a wider range, than the job began with.
+	// ErrChanged reports another filter or a wider range than the job began with, or a name
+	// that is used for both [Run] and [Follow].
 	ErrChanged = errors.New("the job has changed since it began")
 
 	// ErrReplaced reports progress that may have been made on other data than the
@@ -179,18 +181,23 @@ func Run(ctx context.Context, coll *mongo.Collection, r objectid.Range, spec Spe
 	if do == nil {
 		return Progress{}, j.named(errors.New("do is nil"))
 	}
-	err = j.run(withoutSession(ctx), r, do)
+	err = j.run(withoutSession(ctx), r, func(ctx context.Context, t *term, stored record.Job) error {
+		return t.doRange(ctx, stored, r, do)
+	})
 	return j.progress, j.named(err)
 }
 
 func withoutSession(ctx context.Context) context.Context { return mongo.NewSessionContext(ctx, nil) }
 
-// A job is one call of Run, or of another function that takes a Spec.
+// A job is one call of Run or Follow, or of another function that takes a Spec.
 type job struct {
 	Spec  // with its defaults filled in, except for Size
 	coll  *mongo.Collection
 	key   record.Key
 	token string
+
+	follows     bool // it is a call of Follow
+	sessionSeen bool // Follow's function has used its transaction, or the Logger was told that it has not
 
 	// These are set by prepare.
 	index     idindex.Index
@@ -247,7 +254,7 @@ func (j *job) named(err error) error {
 }
 
 // run does the job, and releases it however that ends.
-func (j *job) run(ctx context.Context, r objectid.Range, do doFunc) (err error) {
+func (j *job) run(ctx context.Context, r objectid.Range, work workFunc) (err error) {
 	err = errExited // unless own returns
 	defer func() {
 		if p := recover(); p != nil {
@@ -261,11 +268,11 @@ func (j *job) run(ctx context.Context, r objectid.Range, do doFunc) (err error) 
 		failed := err != nil && !interrupted || errors.Is(err, errOutside)
 		err = cmp.Or(err, j.release(ctx, err, failed))
 	}()
-	return j.own(ctx, r, do)
+	return j.own(ctx, r, work)
 }
 
 // own takes the job and works on it, again each time that it is lost.
-func (j *job) own(ctx context.Context, r objectid.Range, do doFunc) error {
+func (j *job) own(ctx context.Context, r objectid.Range, work workFunc) error {
 	if err := j.prepare(ctx, r); err != nil || !j.found.Exists {
 		return err
 	}
@@ -281,7 +288,7 @@ func (j *job) own(ctx context.Context, r objectid.Range, do doFunc) error {
 			return err
 		}
 		j.Logger.InfoContext(ctx, "took the job")
-		err = t.run(ctx, r, do)
+		err = t.run(ctx, work)
 		if !errors.Is(err, errLost) {
 			j.Logger.InfoContext(ctx, "leaving the job", "done", j.progress.Done, "error", err)
 			return err

@@ -152,7 +152,7 @@ func (j *job) copyTo(ctx context.Context, c record.Job, names ...string) error {
 func claimWithProgress(c record.Job) record.Claim {
 	claim := c.Claim
 	claim.Epoch, claim.Generation, claim.Token, claim.Sessions = c.Epoch-1, nextEpoch(c), "", nil
-	claim.Inherited = &record.Inheritance{Done: union(c.Done).texts(), Documents: c.Count()}
+	claim.Inherited = &record.Inheritance{Done: union(c.Done).texts(), Documents: c.Count(), Cursor: c.Cursor}
 	return claim
 }
 

@@ -109,6 +109,9 @@ func (t *term) newClaim(h history, anew bool, covers objectid.Range) record.Clai
 		Filter: t.digest, Outline: t.outline, Token: t.token, Host: host, PID: int64(os.Getpid()), Error: last.Error,
 		UUID: cmp.Or(h.UUID, last.UUID), StateUUID: cmp.Or(h.stateUUID, last.StateUUID), Home: h.home,
 	}
+	if t.follows { // It never succeeds, which is what clears another job's error.
+		c.Error = ""
+	}
 	if !covers.IsEmpty() {
 		c.Range = covers.String()
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/objectid/objectid/byid/job/internal/record"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
@@ -46,6 +48,9 @@ func (j *job) prepare(ctx context.Context, r objectid.Range) error {
 	}
 	j.digest = digest.Value(bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: filter})
 	j.outline = fmt.Sprintf("%x", sha256.Sum256(digest.Outliner{}.Of(filter)))
+	if j.follows {
+		j.digest, j.outline = record.FollowPrefix+j.digest, record.FollowPrefix+j.outline
+	}
 
 	err := retry(ctx, isOutage, func() (err error) {
 		j.found, _, err = j.identify(ctx)
@@ -75,6 +80,9 @@ func (j *job) prepare(ctx context.Context, r objectid.Range) error {
 func (j *job) checkServer(ctx context.Context) (err error) {
 	if j.server, err = mongoinfo.Hello(ctx, j.coll.Database(), readpref.Primary()); err != nil {
 		return err
+	}
+	if j.follows && j.server.IsStandalone() {
+		return errors.New("a job that follows needs a replica set or mongos, and this is a standalone server; run it as a replica set of one member")
 	}
 	if !j.Idempotent && j.server.IsStandalone() {
 		return errors.New("each batch is a transaction, which needs a replica set or mongos, and this is a standalone server; " +

@@ -30,6 +30,7 @@ type recipe struct {
 	client  *mongo.Client
 	orders  *mongo.Collection
 	input   string
+	env     []string
 }
 
 func newRecipe(t *testing.T, text string) *recipe {
@@ -65,6 +66,7 @@ func (p *replica) printed() string {
 
 func (r *recipe) start() *replica {
 	p := &replica{Cmd: r.command(r.uri, r.orders.Database().Name())}
+	p.Env = append(p.Env, r.env...)
 	p.Dir, p.Stdin, p.Stdout, p.Stderr = r.dir, strings.NewReader(r.input), p, p
 	require.NoError(r.t, p.Start())
 	p.wait = sync.OnceValue(func() error {

@@ -39,7 +39,7 @@ func TestSlowEveryLoopEndsWithItsCause(t *testing.T) {
 		"the checks":      {"find", "sort", false, `gave up`},
 		"reading":         {"aggregate", "objectid_jobs", false, `gave up`},
 		"claiming":        {"update", "$replaceWith", false, `gave up`},
-		"the fence":       {"update", "$setOnInsert", false, `\[.*taking over the records: gave up`},
+		"the fence":       {"update", "$setOnInsert", false, `taking over the records: gave up`},
 		"counting":        {"aggregate", "$sum", false, `\[.*gave up`},
 		"finding a batch": {"find", "skip", false, `\[.*gave up`},
 		"a checkpoint":    {"listCollections", "", false, `batch \[.*gave up`},

@@ -15,12 +15,14 @@ import (
 func (j *job) compare(h history, r objectid.Range) (anew bool, covers objectid.Range, err error) {
 	last := h.current
 	switch {
+	case !last.Blank() && last.Follows() != j.follows:
+		return false, covers, fmt.Errorf("%w: Run and Follow cannot share a name; give this job another", ErrChanged)
 	case j.Repeat:
 		return h.doubt != "" || !j.sameFilter(last) || last.Finished && !j.joined, objectid.Range{}, nil
 	case last.Blank():
 		return true, r, nil
 	case !j.sameFilter(last):
-		return false, covers, fmt.Errorf("%w: it has another filter. Keep the old filter, and narrow each batch inside the function; "+
+		return false, covers, fmt.Errorf("%w: it has another filter. Keep the old filter, and narrow it inside the function; "+
 			"Forget, or another name, would repeat what is done", ErrChanged)
 	}
 	covers = last.Covers

@@ -1,8 +1,8 @@
 package job
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -86,7 +86,7 @@ func (j *job) review(h history, r objectid.Range) (done bool, err error) {
 	doubt := j.checkDoubt(h)
 	switch {
 	case !h.Exists:
-		return false, errors.New("the collection was dropped or renamed during the run")
+		return false, errAbsent
 	case h.current.Suspended && !held:
 		return false, ErrSuspended
 	case doubt != nil && held: // The doubt can be answered only once the owner has gone.
@@ -105,11 +105,11 @@ func (j *job) review(h history, r objectid.Range) (done bool, err error) {
 		}
 		return true, nil
 	}
-	switch now := h.current.Claim; {
+	switch now, blocked := h.current.Claim, cmp.Or(changed, checkCursor(h.current)); {
 	case !j.Repeat && wasForgotten(j.lastLook, now):
 		return false, fmt.Errorf("%w: its records were forgotten during this call; another would do every document", ErrNoJob)
-	case changed != nil:
-		return false, changed
+	case blocked != nil:
+		return false, blocked
 	case !anew && hasFailed(j.lastLook, now):
 		return false, fmt.Errorf("its owner failed, on host %q with PID %d: %s", now.Host, now.PID, now.Error)
 	}

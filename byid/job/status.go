@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/objectid/objectid/byid/internal/feedcursor"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -36,7 +38,12 @@ type Status struct {
 	PID                  int
 	Done, Total          int64     // Total is 0 unless a run has counted it, as one with [Spec.Report] does
 	Checkpoint           time.Time // the last; zero before the first batch
-	Error                string    // what ended the last run, cut to 1 KiB; empty once a run succeeds
+	Error                string    // what ended the last run, cut to 1 KiB; empty once a run succeeds, or [Follow] takes the job
+
+	// These are for a job of [Follow].
+	Follows  bool
+	Scanning bool          // it has yet to do some of the documents that existed when it began
+	Behind   time.Duration // the age of its cursor, in whole seconds; up to about 10 even if it has nothing to do
 }
 
 // Get returns the status of spec's job, or [ErrNoJob]. Unlike [List], it finds the job of a
@@ -92,6 +99,13 @@ func statusOf(j record.Job, home string) Status {
 	}
 	if j.Key.DB == j.Home {
 		s.DB = home
+	}
+	if j.Follows() {
+		_, at, begun := feedcursor.Open(j.Cursor)
+		s.Follows, s.Scanning = true, !begun || !at.Scanned.IsZero()
+		if begun {
+			s.Behind = max(j.Now.Sub(at.Reached()), 0).Truncate(time.Second)
+		}
 	}
 	if j.Total > 0 {
 		s.Total = max(j.Total, s.Done) // it was an estimate

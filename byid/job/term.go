@@ -15,9 +15,7 @@ import (
 	"github.com/objectid/objectid/byid/job/internal/record"
 )
 
-// A term is one unbroken time as a job's owner. One goroutine renews the claim, one
-// finds the next batch while the workers are busy, and each worker does the batches
-// that it receives. The first to fail stops the rest.
+// A term is one unbroken time as a job's owner. One goroutine renews the claim while others work.
 type term struct {
 	*job
 	epoch, generation int64
@@ -32,23 +30,46 @@ type term struct {
 	outside  []error    // one for each batch that was done outside its transaction
 }
 
-// run does what is left of r.
-func (t *term) run(ctx context.Context, r objectid.Range, do doFunc) error {
+// A workFunc does a term's work, given what earlier owners recorded. Its context ends, with the
+// cause, when the job is lost or suspended.
+type workFunc func(ctx context.Context, t *term, stored record.Job) error
+
+// run holds the job while it calls work.
+func (t *term) run(ctx context.Context, work workFunc) error {
 	owning, end := context.WithCancel(ctx)
 	ctx, stop := context.WithCancelCause(owning)
-	var helpers sync.WaitGroup
-	defer helpers.Wait()
+	var renewer sync.WaitGroup
+	defer renewer.Wait()
 	defer end()
+	renewer.Go(func() { stop(t.renew(owning, stop)) })
+
+	var stored record.Job
+	err := retry(ctx, isOutage, func() (err error) {
+		stored, err = t.fence(ctx)
+		return err
+	})
+	if err != nil {
+		stop(fmt.Errorf("taking over the records: %w", err))
+		return context.Cause(ctx)
+	}
+	t.done, t.progress = union(stored.Done), Progress{Done: stored.Count()}
+	return work(ctx, t, stored)
+}
+
+// doRange does what is left of r. One goroutine finds the next batch while the workers are busy,
+// and each worker does the batches that it receives. The first to fail stops the rest.
+func (t *term) doRange(ctx context.Context, stored record.Job, r objectid.Range, do doFunc) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	var finder sync.WaitGroup
+	defer finder.Wait()
+	defer stop(nil)
 	check := func(err error) {
 		if err != nil {
 			stop(err)
 		}
 	}
-	helpers.Go(func() { check(t.renew(owning, stop)) })
-
-	stored, err := t.resume(ctx, r)
-	if err != nil {
-		stop(fmt.Errorf("%v: taking over the records: %w", r, err))
+	if err := t.countTotal(ctx, r); err != nil {
+		stop(err)
 		return context.Cause(ctx)
 	}
 	batches, left := make(chan batch), t.done.missing(r)
@@ -60,7 +81,7 @@ func (t *term) run(ctx context.Context, r objectid.Range, do doFunc) error {
 			return ctx.Err()
 		}
 	}
-	helpers.Go(func() {
+	finder.Go(func() {
 		defer close(batches)
 		check(t.batches(ctx, left, send))
 	})
@@ -76,27 +97,19 @@ func (t *term) run(ctx context.Context, r objectid.Range, do doFunc) error {
 	return context.Cause(ctx)
 }
 
-// resume sets t's progress to what earlier owners recorded.
-func (t *term) resume(ctx context.Context, r objectid.Range) (stored record.Job, err error) {
-	err = retry(ctx, isOutage, func() (err error) {
-		stored, err = t.fence(ctx)
-		return err
-	})
-	if err != nil {
-		return stored, err
-	}
-	t.done, t.progress = union(stored.Done), Progress{Done: stored.Count()}
+// countTotal gives t's progress a total, if that is to be reported.
+func (t *term) countTotal(ctx context.Context, r objectid.Range) error {
 	if t.Report == nil {
-		return stored, nil
+		return nil
 	}
 	left, err := t.count(ctx, isOutageButNoTimeout, t.done.missing(r)...)
 	if mongo.IsTimeout(err) { // The job needs no total.
-		return stored, ctx.Err()
+		return ctx.Err()
 	} else if err != nil {
-		return stored, err
+		return err
 	}
 	t.progress.Total, t.counted = t.progress.Done+left, true
-	return stored, retry(ctx, isOutage, func() error { return t.update(ctx, 0, bson.M{"total": t.progress.Total}) })
+	return retry(ctx, isOutage, func() error { return t.update(ctx, 0, bson.M{"total": t.progress.Total}) })
 }
 
 // checkpoint returns the fields of a worker's checkpoint, with r done. It includes the other

@@ -27,42 +27,38 @@ func (j *job) transactionOptions() *options.TransactionOptionsBuilder {
 	return options.Transaction().SetReadPreference(readpref.Primary()).SetReadConcern(read).SetWriteConcern(durable.Majority())
 }
 
-// transact tries once to commit b together with its checkpoint. The driver's
+// transact tries once to commit b together with a worker's checkpoint. The driver's
 // WithTransaction would repeat it whole, and ignore ctx while it commits.
 //
 // The application's writes to b wait from do's first write until the commit. To keep that
 // short, the checkpoint is written before do is called.
-func (w *worker) transact(ctx context.Context, b batch) error {
+func (t *term) transact(ctx context.Context, worker int32, b batch, checkpoint bson.M, do func(context.Context) error) error {
 	ending, cancel := clock.WithGrace(ctx, grace)
 	defer cancel()
-	session := w.sessions[w.number-1]
-	if err := session.StartTransaction(w.transactionOptions()); err != nil {
+	session := t.sessions[worker-1]
+	if err := session.StartTransaction(t.transactionOptions()); err != nil {
 		return err
 	}
-	defer w.abandon(ending, session)
+	defer t.abandon(ending, session)
 	inside := mongo.NewSessionContext(ctx, session)
-	if err := w.update(inside, w.number, w.checkpoint(b.Range, w.documents+b.documents)); err != nil {
+	if err := t.update(inside, worker, checkpoint); err != nil {
 		return err
 	}
-	empty, err := w.enter(inside, b)
+	empty, err := t.enter(inside, b)
 	if err != nil {
 		return err
 	}
-	if err := w.checkCollection(ctx); err != nil { // A transaction may not list collections, so this is outside it.
+	if err := t.checkCollection(ctx); err != nil { // A transaction may not list collections, so this is outside it.
 		return err
 	}
 	if !empty {
-		used, err := callInside(inside, func(ctx context.Context) error { return w.do(ctx, w.index.In(b.Range)) })
-		if err != nil {
+		if err := do(inside); err != nil {
 			return err
-		}
-		if !used {
-			return errOutside
 		}
 	}
 	// Through mongos, a rename since the check aborts the transaction only from MongoDB 7.0.
-	if w.server.IsMongos() && w.server.WireVersion < mongoinfo.Wire70 {
-		if err := w.checkCollection(ctx); err != nil {
+	if t.server.IsMongos() && t.server.WireVersion < mongoinfo.Wire70 {
+		if err := t.checkCollection(ctx); err != nil {
 			return err
 		}
 	}

@@ -40,9 +40,9 @@ func (w *worker) work(ctx context.Context, batches <-chan batch) error {
 
 // finish commits b: whole if it can, and otherwise in halves.
 func (w *worker) finish(ctx context.Context, b batch) error {
-	if w.Throttle != nil && b.documents > 0 {
-		if err := w.Throttle(ctx); err != nil {
-			return fmt.Errorf("Spec.Throttle: %w", err)
+	if b.documents > 0 {
+		if err := w.throttle(ctx); err != nil {
+			return err
 		}
 	}
 	var err error
@@ -50,9 +50,9 @@ func (w *worker) finish(ctx context.Context, b batch) error {
 	case w.Idempotent:
 		err = w.applyThenRecord(ctx, b)
 	case b.documents <= 1:
-		err = retry(ctx, isAborted, func() error { return w.transact(ctx, b) })
+		err = retry(ctx, isAborted, func() error { return w.tryToCommit(ctx, b) })
 	default:
-		err = w.transact(ctx, b)
+		err = w.tryToCommit(ctx, b)
 		if isAborted(err) {
 			w.Logger.InfoContext(ctx, "halving a batch that was aborted", "batch", b.Range, "documents", b.documents, "error", err)
 			half := int(b.documents+1) / 2
@@ -67,6 +67,27 @@ func (w *worker) finish(ctx context.Context, b batch) error {
 	w.documents += b.documents
 	w.advance(b)
 	return nil
+}
+
+func (j *job) throttle(ctx context.Context) error {
+	if j.Throttle == nil {
+		return nil
+	}
+	if err := j.Throttle(ctx); err != nil {
+		return fmt.Errorf("Spec.Throttle: %w", err)
+	}
+	return nil
+}
+
+// tryToCommit does b in one transaction.
+func (w *worker) tryToCommit(ctx context.Context, b batch) error {
+	return w.transact(ctx, w.number, b, w.checkpoint(b.Range, w.documents+b.documents), func(ctx context.Context) error {
+		used, err := callInside(ctx, func(ctx context.Context) error { return w.do(ctx, w.index.In(b.Range)) })
+		if err == nil && !used {
+			return errOutside
+		}
+		return err
+	})
 }
 
 // applyThenRecord does b with no transaction.

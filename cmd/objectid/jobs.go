@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -26,8 +27,9 @@ func jobsCommand() *cobra.Command {
 
 Listing only reads. --collection is where the jobs keep their records, by default
 ` + jobRecords + `. A job is running, expired (its owner has not renewed in time),
-stopped, finished or suspended. A record that cannot be read is reported, the other
-jobs are still shown, and the exit status is 1.`,
+stopped, finished or suspended. For a job that follows, BEHIND is the age of its cursor,
+or "scanning" while it does the documents that existed. A record that cannot be read is
+reported, the other jobs are still shown, and the exit status is 1.`,
 		Example: `  objectid jobs --uri mongodb://localhost/shop
   objectid jobs --db ops --collection progress --json
   objectid jobs suspend price-in-cents`,
@@ -89,10 +91,18 @@ type jobRow struct {
 	Checkpoint string    `json:"checkpoint,omitzero"`
 	Total      int64     `json:"total,omitzero"`
 	Error      string    `json:"error,omitzero"`
+	Scanning   bool      `json:"scanning,omitzero"`
+	Behind     *int64    `json:"behindSeconds,omitzero"` // nil unless the job follows
+
+	showBehind bool // the table has that column
 }
 
 func newJobRow(s job.Status, loc *time.Location) jobRow {
 	row := jobRow{DB: s.DB, Collection: s.Collection, Name: s.Name, State: s.State, Done: s.Done, Total: s.Total, Error: s.Error}
+	if s.Follows {
+		seconds := int64(s.Behind / time.Second)
+		row.Scanning, row.Behind = s.Scanning, &seconds
+	}
 	if s.Owned {
 		row.Host, row.PID = s.Host, s.PID
 	}
@@ -113,14 +123,28 @@ func (r jobRow) String() string {
 	if r.Error != "" {
 		cause = strconv.Quote(r.Error)
 	}
+	switch {
+	case r.Scanning:
+		total += "\tscanning"
+	case r.Behind != nil:
+		total += "\t" + (time.Duration(*r.Behind) * time.Second).String()
+	case r.showBehind:
+		total += "\t-"
+	}
 	return fmt.Sprintf("%s\t%s\t%s\t%s\t%d\t%s\t%s\t%s",
 		cell(r.DB+"."+r.Collection), cell(r.Name), r.State, owner, r.Done, cmp.Or(r.Checkpoint, "-"), total, cause)
 }
 
 func printJobs(w io.Writer, jobs []job.Status, loc *time.Location, asJSON bool) error {
-	var rows []jobRow
-	for _, s := range jobs {
-		rows = append(rows, newJobRow(s, loc))
+	header := "COLLECTION\tNAME\tSTATE\tOWNER\tDONE\tCHECKPOINT\tTOTAL"
+	showBehind := slices.ContainsFunc(jobs, func(s job.Status) bool { return s.Follows })
+	if showBehind {
+		header += "\tBEHIND"
 	}
-	return printTable(w, "COLLECTION\tNAME\tSTATE\tOWNER\tDONE\tCHECKPOINT\tTOTAL\tERROR", rows, asJSON)
+	rows := make([]jobRow, len(jobs))
+	for i, s := range jobs {
+		rows[i] = newJobRow(s, loc)
+		rows[i].showBehind = showBehind
+	}
+	return printTable(w, header+"\tERROR", rows, asJSON)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/objectid/objectid/internal/trait"
+
 	"github.com/spf13/cobra"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
@@ -131,8 +133,8 @@ func suspend(ctx context.Context, t target, deadline time.Time) error {
 }
 
 func resumeCommand() *cobra.Command {
-	cmd, _ := controlCommand("resume", "Let a suspended job's next run go on with it",
-		"Let a suspended job's next run go on with it. This starts nothing itself.",
+	cmd, _ := controlCommand("resume", "Let a suspended job go on",
+		"Let a suspended job go on. One that follows does so by itself, and any other at its next run.",
 		func(cmd *cobra.Command, t target) error { return job.Resume(cmd.Context(), t.coll, t.spec) })
 	return cmd
 }
@@ -141,7 +143,10 @@ func keepCommand() *cobra.Command {
 	var record string
 	cmd, server := controlCommand("keep", "Say that a job's collection holds the same data as before",
 		`Say that a job's collection holds the same data as the one that it replaced, so that
-the job goes on with its progress. With --all, say so for every job that is listed.`,
+the job goes on with its progress. With --all, say so for every job that is listed.
+
+For a job that follows and whose cursor has expired, this goes on from the present,
+and passes over the documents in between. --all never does that.`,
 		func(cmd *cobra.Command, t target) error {
 			t.spec.Record = record
 			return job.Keep(cmd.Context(), t.coll, t.spec)
@@ -167,7 +172,7 @@ the job goes on with its progress. With --all, say so for every job that is list
 			}
 			for _, s := range jobs {
 				t := newTarget(state, s.DB, s.Collection, s.Name)
-				err = errors.Join(err, job.Keep(cmd.Context(), t.coll, t.spec))
+				err = errors.Join(err, job.Keep(trait.SpareDocuments(cmd.Context()), t.coll, t.spec))
 			}
 			return err
 		})

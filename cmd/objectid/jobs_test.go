@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/objectid/objectid/byid"
+
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -175,4 +177,43 @@ func TestJobsKeepAndForgetAnswerAReplacement(t *testing.T) {
 	require.Equal(t, 2, jobs("", "keep", "--all", "c").status)
 	require.Equal(t, result{}, jobs("", "keep", "--all"))
 	requireCalls("c", 0)
+}
+
+func TestJobsShowsAJobThatFollowsAndKeepAllPassesOverNoDocuments(t *testing.T) {
+	coll := collectionWith(t, "2024-03-01T00:00:00Z")
+	jobs, errStop := jobsIn(t, coll), errors.New("stop")
+	follow := func(do func() error) error {
+		spec := job.Spec{Name: "f", Idempotent: true}
+		return job.Follow(t.Context(), coll, spec, func(context.Context, bson.Raw) error { return do() })
+	}
+	_, err := job.Run(t.Context(), coll, objectid.All(), job.Spec{Name: "r", Idempotent: true, SkipOtherIDs: true}, func(context.Context, bson.D) error { return nil })
+	require.NoError(t, err)
+	require.ErrorIs(t, follow(func() error { return errStop }), errStop)
+	require.Regexp(t, `TOTAL +BEHIND +ERROR\n.* f +stopped +- +0 +- +- +scanning +".*stop"\n.* r +finished .* - +- +-\n$`, jobs("").stdout)
+
+	existing, err := coll.CountDocuments(t.Context(), bson.M{})
+	require.NoError(t, err)
+	require.ErrorIs(t, follow(func() (err error) {
+		if existing--; existing < 0 {
+			return errStop
+		}
+		_, err = coll.InsertOne(t.Context(), bson.M{})
+		return err
+	}), errStop)
+	require.Regexp(t, ` f +stopped .* - +\d+s +"`, jobs("").stdout)
+	require.Regexp(t, `"name":"f".*"behindSeconds":\d+\}\n.*"checkpoint":"[^"]+"\}\n$`, jobs("", "--json").stdout)
+
+	_, err = coll.Aggregate(t.Context(), bson.A{bson.M{"$out": coll.Name()}})
+	require.NoError(t, err)
+	require.Equal(t, result{}, jobs("", "keep", "--all"))
+	for range 2 {
+		require.ErrorIs(t, follow(nil), byid.ErrExpired)
+		refused := jobs("", "keep", "--all")
+		require.Equal(t, 1, refused.status)
+		require.Contains(t, refused.stderr, "passes over")
+	}
+	require.Equal(t, result{}, jobs("", "keep", "f"))
+	_, err = coll.InsertOne(t.Context(), bson.M{})
+	require.NoError(t, err)
+	require.ErrorIs(t, follow(func() error { return errStop }), errStop)
 }

@@ -45,9 +45,23 @@ func demo(ctx context.Context, base string, out io.Writer) error {
 	c.call(ctx, http.MethodPost, "/orders", `{"item":"saucer","quantity":4}`, http.StatusCreated)
 	c.call(ctx, http.MethodGet, "/orders/feed?cursor="+feed.Next, "", http.StatusOK)
 
+	c.awaitSales(ctx, 1+2+3+4)
+	c.call(ctx, http.MethodGet, "/sales", "", http.StatusOK)
+
 	c.call(ctx, http.MethodGet, "/orders/hello-world!", "", http.StatusBadRequest)
 	c.call(ctx, http.MethodGet, "/orders?from=yesterday", "", http.StatusBadRequest)
 	return c.err
+}
+
+// awaitSales waits, without printing, until the job has counted so many items.
+func (c *demoClient) awaitSales(ctx context.Context, want int) {
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	for sold := (sales{}); c.err == nil && sold.Items < want; time.Sleep(10 * time.Millisecond) {
+		var reply []byte
+		_, reply, c.err = send(ctx, http.MethodGet, c.base+"/sales", "")
+		c.decode(reply, &sold)
+	}
 }
 
 func (c *demoClient) call(ctx context.Context, method, path, body string, want int) (reply []byte) {

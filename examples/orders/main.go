@@ -5,7 +5,7 @@
 //	go run ./examples/orders -serve 127.0.0.1:8080   # keep serving
 //
 // It uses a new database, dropped on exit, on the replica set at MONGODB_URI or
-// on one that it starts. The parts to copy are service.go and query.go.
+// on one that it starts. The parts to copy are service.go, query.go and sales.go.
 package main
 
 import (
@@ -20,6 +20,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -64,10 +65,23 @@ func run(ctx context.Context, addr string, stdout, stderr io.Writer) (err error)
 	}
 	defer func() { err = errors.Join(err, drop()) }()
 
+	if err := db.CreateCollection(ctx, "orders"); err != nil { // so that counting need not wait for it
+		return err
+	}
 	stock := []bson.M{{"_id": "teapot", "shelf": "A1"}, {"_id": "cup", "shelf": "B2"}}
 	if _, err := db.Collection("stock").InsertMany(ctx, stock); err != nil {
 		return err
 	}
+
+	counting, stopCounting := context.WithCancel(ctx)
+	var counter sync.WaitGroup
+	defer counter.Wait()
+	defer stopCounting()
+	counter.Go(func() {
+		if err := countSales(counting, db.Collection("orders"), log); counting.Err() == nil {
+			log.Error("sales are no longer counted", "error", err)
+		}
+	})
 
 	demoOnly := addr == ""
 	if demoOnly {

@@ -37,6 +37,7 @@ func TestDemo(t *testing.T) {
 	require.Regexp(t, `200 \{"orders":\[\{"id":"ord_\w{22}","item":"cup","quantity":3\}\],"previous":`, out.String())
 	require.Regexp(t, `"item":"cup","quantity":3,"shelf":"B2"\},\{"id":"ord_\w{22}","item":"kettle","quantity":2\}`, out.String())
 	require.Regexp(t, `200 \{"items":\[\{"id":"ord_\w{22}","item":"saucer","quantity":4\}\],"next":"[\w-]+","more":false\}`, out.String())
+	require.Contains(t, out.String(), `200 {"orders":4,"items":10}`)
 	require.Regexp(t, `msg="order created" id=ord_\w{22} request_id=[0-9a-f]{24}`, log.String())
 	require.Contains(t, log.String(), "a key was made for this run")
 	require.NotRegexp(t, `[0-9a-f]{24}`, out.String())

@@ -68,6 +68,7 @@ func newHandler(orders *mongo.Collection, log *slog.Logger) http.Handler {
 	mux.HandleFunc("GET /orders/{id}", s.get)
 	mux.HandleFunc("GET /orders", s.list)
 	mux.HandleFunc("GET /orders/feed", s.feed)
+	mux.HandleFunc("GET /sales", s.sales)
 
 	// The metrics count the IDs made. A real service keeps them off its public address.
 	metrics := prometheus.NewRegistry()
@@ -142,7 +143,7 @@ func (s *service) feed(w http.ResponseWriter, r *http.Request) {
 	s.answer(w, r, feed, err)
 }
 
-// answer replies with the result of a call of package byid.
+// answer replies with the result of a query.
 func (s *service) answer(w http.ResponseWriter, r *http.Request, result any, err error) {
 	switch {
 	case errors.Is(err, byid.ErrBadQuery):

@@ -62,6 +62,8 @@ var groups = []group{
 	{"An empty poll", "FeedPoll$", byid, "", 5, 1},
 	{"A job's update of 100,000 documents", "JobBesideBatches$", byid + "/job", "", 1, 4},
 	{"The same, beside one command", "JobBesideUpdateMany$", byid + "/job", "", 1, 4},
+	{"Adding 5,000 inserts to a total", "Follow$", byid + "/job", "", 1, 4},
+	{"From an insert to its function", "FollowWake$", byid + "/job", "", 1, 5},
 	{"A new ID", "New$", ours, "", 8, 1},
 	{"A new ID, on two goroutines", "New2Goroutines$", ours, "", 8, 1},
 	{"Next, flat out for seconds", "Next$", ours, "", 3, 1},

@@ -4,9 +4,11 @@ package feedcursor
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 )
@@ -17,6 +19,11 @@ type Place struct {
 	Time    bson.Timestamp `bson:"time"`              // a read at this time sees all that the token has passed
 	Scanned bson.RawValue  `bson:"scanned,omitempty"` // the last _id that the scan has passed, until it ends
 	Origin  `bson:",inline"`
+}
+
+// Reached returns the second up to which the stream has been read.
+func (p Place) Reached() time.Time {
+	return time.Unix(int64(max(TimeOf(p.Token).T, p.Time.T)), 0).UTC()
 }
 
 // An Origin tells the collection that a place is in from another of its name. What is not known is zero.
@@ -49,4 +56,11 @@ func Split(data []byte) (digest, doc []byte, ok bool) {
 	}
 	digest, sum, doc := data[:digestLen], data[digestLen:], data[digestLen+crc32.Size:]
 	return digest, doc, binary.BigEndian.Uint32(sum) == crc32.ChecksumIEEE(doc)
+}
+
+// Open returns the digest and the place in the text of a cursor that is not sealed, and is trusted.
+func Open(text string) (digest []byte, at Place, ok bool) {
+	data, _ := base64.RawURLEncoding.DecodeString(text) // The checksum shows any damage.
+	digest, doc, ok := Split(data)
+	return digest, at, ok && bson.Unmarshal(doc, &at) == nil
 }

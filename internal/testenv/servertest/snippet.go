@@ -83,7 +83,7 @@ return nil
 
 // snippetImports are the packages that such a snippet may use.
 var snippetImports = []string{
-	"cmp", "context", "encoding/json", "errors", "flag", "fmt", "io", "log/slog", "net/http", "net/http/httptest", "os", "time",
+	"bytes", "cmp", "context", "encoding/json", "errors", "flag", "fmt", "io", "log/slog", "net/http", "net/http/httptest", "os", "time",
 	"github.com/go-zookeeper/zk", "github.com/prometheus/client_golang/prometheus",
 	"go.mongodb.org/mongo-driver/v2/bson", "go.mongodb.org/mongo-driver/v2/mongo", "go.mongodb.org/mongo-driver/v2/mongo/options",
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern", "go.mongodb.org/mongo-driver/v2/mongo/readpref",

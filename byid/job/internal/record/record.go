@@ -2,10 +2,14 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/objectid/objectid/byid/internal/feedcursor"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -71,11 +75,21 @@ type Claim struct {
 // Blank reports whether no run has had c, as is true of the zero Claim too.
 func (c Claim) Blank() bool { return c.Filter == "" }
 
+// FollowPrefix begins both digests of a job that follows, so that no other job's filter matches them.
+const FollowPrefix = "follow:"
+
+// Follows reports whether c is for a job that follows.
+func (c Claim) Follows() bool { return strings.HasPrefix(c.Filter, FollowPrefix) }
+
+// NoRanges is the Done of a job that follows. A checkpoint whose Done is empty holds no progress.
+var NoRanges = []string{objectid.Range{}.String()}
+
 // An Inheritance is progress that was recorded under another key. The first worker's
 // checkpoint includes it, once there is one.
 type Inheritance struct {
 	Done      []string `bson:"done,omitempty"`
 	Documents int64    `bson:"documents"`
+	Cursor    string   `bson:"cursor,omitempty"`
 }
 
 // A Checkpoint is what one worker last recorded. It counts only if its generation
@@ -84,6 +98,10 @@ type Checkpoint struct {
 	Header    `bson:",inline"`
 	Done      []string `bson:"done"`      // the text of all the ranges that the worker knew to be done
 	Documents int64    `bson:"documents"` // in its own batches alone
+
+	// These are for a job that follows.
+	Cursor  string `bson:"cursor,omitempty"`  // its feed's, unsealed
+	Expired string `bson:"expired,omitempty"` // why that can go no further, until this is answered
 }
 
 // A Job is the records of one job. If there is no Claim, its Version is 0.
@@ -97,6 +115,8 @@ type Job struct {
 	Done      []objectid.Range // in no order, and they may overlap
 	Documents map[int32]int64  // by worker
 	Saved     time.Time        // when the latest batch was recorded
+	Cursor    string
+	Expired   string
 
 	Err error // names each record that is damaged or too new; if set, trust nothing else
 }
@@ -105,7 +125,7 @@ type Job struct {
 func (j Job) Held() bool { return j.Token != "" && j.Expires.After(j.Now) }
 
 // HasProgress reports whether anything is recorded as done.
-func (j Job) HasProgress() bool { return len(j.Done) > 0 }
+func (j Job) HasProgress() bool { return len(j.Done) > 0 || j.Cursor != "" }
 
 // Count returns how many documents are done.
 func (j Job) Count() (n int64) {
@@ -168,9 +188,9 @@ func (j *Job) addClaim(raw bson.Raw) (err error) {
 	}
 	if j.Inherited != nil {
 		j.Done, err = parseDone(j.Inherited.Done)
-		j.Documents[1] = j.Inherited.Documents
+		j.Documents[1], j.Cursor = j.Inherited.Documents, j.Inherited.Cursor
 	}
-	return err
+	return cmp.Or(err, checkCursor(j.Cursor))
 }
 
 func (j *Job) addCheckpoint(raw bson.Raw, worker int32) error {
@@ -182,12 +202,13 @@ func (j *Job) addCheckpoint(raw bson.Raw, worker int32) error {
 		return errors.New("is damaged: done is null, or documents is negative")
 	}
 	done, err := parseDone(c.Done)
-	if err != nil {
+	if err := cmp.Or(err, checkCursor(c.Cursor)); err != nil {
 		return err
 	}
 	j.LastEpoch = max(j.LastEpoch, c.Epoch)
 	if j.Version != 0 && c.Generation == j.Generation && len(done) > 0 {
 		j.Done, j.Documents[worker] = append(j.Done, done...), c.Documents
+		j.Cursor, j.Expired = c.Cursor, c.Expired
 		if c.At.After(j.Saved) {
 			j.Saved = c.At
 		}
@@ -203,6 +224,13 @@ func parseDone(texts []string) ([]objectid.Range, error) {
 		}
 	}
 	return done, nil
+}
+
+func checkCursor(text string) error {
+	if _, _, ok := feedcursor.Open(text); text != "" && !ok {
+		return errors.New("is damaged: cursor is not a feed's")
+	}
+	return nil
 }
 
 func decodeExactly[T Claim | Checkpoint](raw bson.Raw, record *T) error {
