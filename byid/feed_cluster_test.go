@@ -4,6 +4,7 @@ package byid_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -183,6 +184,14 @@ func TestSlowAFeedThroughMongos(t *testing.T) {
 			want = append(want, add(t, coll, 4)...)
 			require.NoError(t, move())
 			want = append(want, add(t, coll, 5)...)
+			if coll.Database() == moving && !servertest.AtLeast(t, client, 8) { // The server ends the stream.
+				require.Eventually(t, func() bool {
+					feed, err := following.try(t.Context())
+					following.q.Cursor = feed.Next
+					return errors.Is(err, byid.ErrExpired)
+				}, time.Minute, 10*time.Millisecond)
+				continue
+			}
 			require.ElementsMatch(t, want, append(scanned, scanning.drain()...), coll.Name())
 			require.ElementsMatch(t, want, append(followed, following.drain()...), coll.Name())
 		}

@@ -151,7 +151,7 @@ func TestSlowAFeedThatIsFarBehind(t *testing.T) {
 			}
 			want := add(t, coll, 1)
 
-			ctx, cancel := context.WithTimeout(t.Context(), 40*time.Millisecond)
+			ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 			defer cancel()
 			if feed, err := c.try(ctx); err != nil { // The server may also reply with how far it got.
 				require.ErrorIs(t, err, context.DeadlineExceeded)

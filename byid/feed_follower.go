@@ -147,7 +147,10 @@ func (f *follower) openStream(ctx context.Context) error {
 		return err
 	}
 	f.stream.size = f.Limit + 1 // One more than a part shows whether others follow.
-	if server.IsMongos() {
+	switch {
+	case server.IsMongos() && f.at.scanning: // Each page waits for the shards, so once is enough.
+		f.stream.goal = f.at.Time
+	case server.IsMongos():
 		f.stream.goal = server.Cluster.Time
 	}
 	f.at.Token = f.stream.token

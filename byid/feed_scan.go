@@ -88,7 +88,7 @@ func (f *follower) readAhead(ctx context.Context, keys []sortKey, until bson.Tim
 	s := f.stream
 	s.size = maxBatch
 	if f.at.Mongos {
-		s.goal = until
+		s.goal, f.at.Time = until, until
 	}
 	for done := len(keys) == 0; !done; {
 		changes, err := s.next(ctx)

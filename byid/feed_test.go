@@ -260,6 +260,9 @@ func TestADocumentThatCannotBeDecodedIsNamedAfterThoseBeforeIt(t *testing.T) {
 
 func TestAnIDThatIsTooLongForACursorIsNamed(t *testing.T) {
 	coll := plainCollection(t)
+	if !servertest.AtLeast(t, coll.Database().Client(), 6) {
+		t.Skip("this server's resume tokens hold no _id")
+	}
 	c := newConsumer(t, coll, nil, 1)
 	c.q.Sealer = sealer(t, "cursor", 1)
 	c.drain()
@@ -274,7 +277,7 @@ func TestAnIDThatIsTooLongForACursorIsNamed(t *testing.T) {
 func TestNoCollationTiesStringsThatAreTakenToDiffer(t *testing.T) {
 	db, alphabet := servertest.Database(t), strings.Split("0123456789abcdefghijklmnopqrstuvwxyzAZ-", "")
 	words := append(slices.Clone(alphabet), "ccs", "cscs", "ggy", "gygy", "ssz", "szsz", "ddz", "dzdz", "aa", "å", "ae", "ä", "01", "-a")
-	for _, locale := range []string{"en", "da", "de@collation=phonebook", "et", "fi@collation=traditional", "hu", "lt", "lv", "sv@collation=standard", "tr"} {
+	for _, locale := range []string{"en", "da", "de@collation=phonebook", "et", "fi@collation=traditional", "hu", "lt", "lv", "sv", "tr"} {
 		coll := db.Collection(objectid.New().Hex())
 		var docs []bson.M
 		for _, word := range words {

@@ -70,6 +70,9 @@ func plainCollection(tb testing.TB) *mongo.Collection {
 func clusteredCollection(tb testing.TB) *mongo.Collection {
 	tb.Helper()
 	db := servertest.Database(tb)
+	if !servertest.AtLeast(tb, db.Client(), 6) {
+		return db.Collection("c") // It has no clustered collections, so a plain one stands in.
+	}
 	index := bson.M{"key": bson.M{"_id": 1}, "unique": true}
 	require.NoError(tb, db.CreateCollection(tb.Context(), "c", options.CreateCollection().SetClusteredIndex(index)))
 	return db.Collection("c")

@@ -157,7 +157,11 @@ func (p *pager) keyAt(ctx context.Context) (key sortKey, err error) {
 		return nil, errNoItem
 	}
 	byID, unfiltered := p.byID()
-	item := request{match: bson.D{{Key: "_id", Value: bson.M{"$eq": p.At}}}, limit: 1}
+	isAt := bson.M{"$eq": p.At}
+	if id.Type == bson.TypeNull { // which also matches undefined before MongoDB 8.0
+		isAt["$not"] = ofType(bson.TypeUndefined)
+	}
+	item := request{match: bson.D{{Key: "_id", Value: isAt}}, limit: 1}
 	err = byID.find(ctx, item, func(c *mongo.Cursor) (err error) {
 		if found := c.Current.Lookup("_id"); id.Type == bson.TypeString && !found.Equal(id) {
 			return nil // only a collation makes them equal

@@ -32,7 +32,7 @@ type total struct{ Count, Sum int }
 // keepTotal is a child that adds up the entries.
 func keepTotal(t *testing.T) {
 	db := servertest.Connect(t, os.Getenv("URI")).Database(os.Getenv("DB"))
-	require.NoError(t, job.Follow(t.Context(), db.Collection("entries"), job.Spec{Name: "j", Size: 20, TTL: shortTTL}, func(ctx context.Context, e entry) error {
+	require.NoError(t, job.Follow(t.Context(), db.Collection("entries"), job.Spec{Name: "j", Size: 100, TTL: shortTTL}, func(ctx context.Context, e entry) error {
 		_, err := db.Collection("totals").UpdateByID(ctx, 0, bson.M{"$inc": total{1, e.N}})
 		time.Sleep(2 * time.Millisecond) // where a fault does the most harm
 		return err
@@ -61,7 +61,7 @@ func keepWriting(t *testing.T, coll *mongo.Collection, from int) (stop func()) {
 }
 
 func testFollowing(t *testing.T, uri string, coll *mongo.Collection, election func()) {
-	const existing = 1500
+	const existing = 2000
 	addEntries(t, coll, 0, existing)
 	totals := coll.Database().Collection("totals")
 	insert(t, totals, 1, func(int) bson.M { return bson.M{"_id": 0} })

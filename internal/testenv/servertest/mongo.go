@@ -18,6 +18,16 @@ func OnCommand(f func(*event.CommandStartedEvent)) *options.ClientOptions {
 	return options.Client().SetMonitor(&event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { f(e) }})
 }
 
+// AtLeast reports whether the server's major version is at least the given one.
+func AtLeast(tb testing.TB, client *mongo.Client, major int) bool {
+	tb.Helper()
+	var build struct {
+		Version []int `bson:"versionArray"`
+	}
+	require.NoError(tb, client.Database("admin").RunCommand(tb.Context(), bson.M{"buildInfo": 1}).Decode(&build))
+	return build.Version[0] >= major
+}
+
 // FailNext makes the next matching command fail as data says, on a server from
 // devserver.StartMongodWithFailPoints. Any goroutine may call it.
 func FailNext(tb testing.TB, client *mongo.Client, data bson.M) {
