@@ -9,6 +9,7 @@
 //     and calls. path.go says how a part is named, as in {"_id", "$in", 0}.
 //   - calls.go finds the filters and documents that go to the database, and the
 //     calls that compare two values. Package migrate uses that too.
+//   - logged.go says whether a text goes only into a log or an error, also for migrate.
 //   - v1use.go says where a package gives IDs to driver v1, and links.go what it depends on.
 //   - report.go reports a mistake, with its fix, unless the line is marked.
 //
@@ -23,7 +24,7 @@ import (
 // Analyzers returns every check.
 func Analyzers() []*analysis.Analyzer {
 	return []*analysis.Analyzer{
-		decodedCheck, definedCheck, embeddedCheck, hexFilterCheck,
+		decodedCheck, definedCheck, driverStringCheck, embeddedCheck, hexFilterCheck,
 		inlineRangeCheck, mongoV1Check, otherDriverCheck, publicTextCheck, v1InitCheck, wrapperCheck, zeroIDCheck,
 	}
 }

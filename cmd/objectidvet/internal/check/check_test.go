@@ -11,17 +11,18 @@ import (
 // own test runs every check against the real ones.
 func TestChecksReportTheMistakesAndNothingElse(t *testing.T) {
 	for check, packages := range map[*analysis.Analyzer][]string{
-		decodedCheck:     {"decoded", "decoded/registry"},
-		definedCheck:     {"defined"},
-		embeddedCheck:    {"embedded"},
-		hexFilterCheck:   {"hexfilter/..."},
-		otherDriverCheck: {"otherdriver"},
-		publicTextCheck:  {"publictext"},
-		zeroIDCheck:      {"zeroid"},
-		inlineRangeCheck: {"inlinerange"},
-		mongoV1Check:     {"mongov1/..."},
-		v1InitCheck:      {"v1init/..."},
-		wrapperCheck:     {"wrapper", "wrapper/api", "wrapper/job", "wrapper/twins"},
+		decodedCheck:      {"decoded", "decoded/registry"},
+		definedCheck:      {"defined"},
+		driverStringCheck: {"driverstring"},
+		embeddedCheck:     {"embedded"},
+		hexFilterCheck:    {"hexfilter/..."},
+		otherDriverCheck:  {"otherdriver"},
+		publicTextCheck:   {"publictext"},
+		zeroIDCheck:       {"zeroid"},
+		inlineRangeCheck:  {"inlinerange"},
+		mongoV1Check:      {"mongov1/..."},
+		v1InitCheck:       {"v1init/..."},
+		wrapperCheck:      {"wrapper", "wrapper/api", "wrapper/job", "wrapper/twins"},
 	} {
 		t.Run(check.Name, func(t *testing.T) {
 			t.Parallel()

@@ -101,7 +101,7 @@ func idKeys(pass *analysis.Pass) (keys []string, stringIDs bool) {
 		s, _ := t.Underlying().(*types.Struct)
 		for i := 0; s != nil && i < s.NumFields(); i++ {
 			key, field := fieldKey(s, i), s.Field(i).Type()
-			if name, _ := bsonTag(s.Tag(i)); endsIn(field, gotype.IsEitherID) {
+			if name, _ := BSONTag(s.Tag(i)); endsIn(field, gotype.IsEitherID) {
 				tagged[key] = tagged[key] || name == key
 			} else if own || name == key {
 				other[key] = true

@@ -44,7 +44,7 @@ func checkInlineRange(pass *analysis.Pass) (any, error) {
 }
 
 func (f structField) isInline() bool {
-	name, options := bsonTag(f.tag())
+	name, options := BSONTag(f.tag())
 	return name == "inline" || slices.Contains(options, "inline") // the drivers take the name for an option too
 }
 

@@ -175,9 +175,9 @@ func holds(t types.Type, match func(types.Type) bool) bool {
 	}, match)
 }
 
-// bsonTag splits a field's tag as the drivers do. They take a tag that has no
+// BSONTag splits a field's tag as the drivers do. They take a tag that has no
 // key at all for their own.
-func bsonTag(tag string) (name string, options []string) {
+func BSONTag(tag string) (name string, options []string) {
 	value, ok := reflect.StructTag(tag).Lookup("bson")
 	if !ok && !strings.Contains(tag, ":") {
 		value = tag
@@ -190,7 +190,7 @@ func bsonTag(tag string) (name string, options []string) {
 // out, it returns a key that isHidden recognises.
 func fieldKey(s *types.Struct, i int) string {
 	field := s.Field(i)
-	switch name, _ := bsonTag(s.Tag(i)); {
+	switch name, _ := BSONTag(s.Tag(i)); {
 	case name == "-" || !field.Exported() && !field.Embedded():
 		return hiddenPrefix + field.Name()
 	case name != "":

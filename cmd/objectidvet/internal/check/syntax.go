@@ -49,3 +49,12 @@ func inTestFile(pass *analysis.Pass, node ast.Node) bool {
 }
 
 func encloses(node ast.Node, pos token.Pos) bool { return node.Pos() <= pos && pos < node.End() }
+
+// IsUnary reports whether e begins with an operator, and so needs parentheses before a selector.
+func IsUnary(e ast.Expr) bool {
+	switch e.(type) {
+	case *ast.StarExpr, *ast.UnaryExpr:
+		return true
+	}
+	return false
+}

@@ -71,7 +71,7 @@ func findV1Use(pass *analysis.Pass) (any, error) {
 		}
 	}
 	for _, field := range structFields(pass) {
-		if name, _ := bsonTag(field.tag()); name != "" && name != "-" && !inTestFile(pass, field.node) && holds(field.Type(), gotype.IsOurID) {
+		if name, _ := BSONTag(field.tag()); name != "" && name != "-" && !inTestFile(pass, field.node) && holds(field.Type(), gotype.IsOurID) {
 			u.pkg.Tagger = pass.Pkg.Path()
 		}
 	}

@@ -53,7 +53,7 @@ func checkZeroIDs(pass *analysis.Pass) (any, error) {
 
 		if fields, ok := gotype.Underlying(gotype.Deref(f.info.TypeOf(s.value))).(*types.Struct); ok && s.param == "filter" {
 			for i := range fields.NumFields() {
-				_, options := bsonTag(fields.Tag(i))
+				_, options := BSONTag(fields.Tag(i))
 				if gotype.IsEitherID(fields.Field(i).Type()) && slices.Contains(options, "omitempty") && f.mayBeSetToZero(s.value, fieldKey(fields, i)) {
 					report(pass, s.value, "omitempty leaves %s out of this filter if it is the zero ID, and the filter then matches more: "+
 						"drop omitempty, or use a bson.M", fields.Field(i).Name())

@@ -36,10 +36,10 @@ type exposure struct {
 	expr ast.Expr // the value, if there is just one
 }
 
-// box records that the value of e enters an interface.
-func (w walker) box(e ast.Expr) {
+// box records that the value of e enters an interface. From an empty one, a template may call any of its methods.
+func (w walker) box(e ast.Expr, isEmpty bool) {
 	t := w.typeOf(e)
-	matters := isLookalike(t) || hasInside(t, gotype.IsDriverID) || hasInside(t, gotype.IsTypeParam)
+	matters := isLookalike(t) || hasInside(t, gotype.IsDriverID) || hasInside(t, gotype.IsTypeParam) || isEmpty && w.mayShow(t, gotype.IsDriverID)
 	if matters && !gotype.IsInterface(t) { // whose contents were boxed where they entered
 		c, _ := w.file.root.FindNode(e)
 		w.boxes = append(w.boxes, place{w, c})
@@ -65,10 +65,17 @@ func isLookalike(t types.Type) bool {
 // followBoxes applies the rule, once every value has been followed.
 func (m *migration) followBoxes() {
 	for _, b := range m.boxes {
-		if e := b.Node().(ast.Expr); !m.settled[e] {
-			for _, h := range b.hazards(b.Cursor) {
-				b.exposeOrConvert(e, h)
-			}
+		e := b.Node().(ast.Expr)
+		if m.settled[e] {
+			continue
+		}
+		all := b.hazards(b.Cursor)
+		hazards := slices.DeleteFunc(slices.Clone(all), m.isAccepted)
+		for _, h := range hazards {
+			b.exposeOrConvert(e, h)
+		}
+		if len(all) > 0 && len(hazards) == 0 && b.file.editable && b.isConvertedBack(e) {
+			m.needless = append(m.needless, b)
 		}
 	}
 	for _, u := range m.unconverted {
@@ -84,11 +91,16 @@ func (m *migration) followBoxes() {
 	}
 }
 
+// isAccepted reports whether h is a library's that the user has accepted, and so is none.
+func (m *migration) isAccepted(h hazard) bool { return h.risk >= inspected && m.accepts(h) }
+
+func (p place) isLoneID() bool { return gotype.IsDriverID(gotype.Deref(p.typeOf(p.Node().(ast.Expr)))) }
+
 func (w walker) exposeOrConvert(e ast.Expr, h hazard) {
 	t := w.typeOf(e)
 	w.lookalikes = w.lookalikes || h.risk > printed && isLookalike(t)
 	// A library may find a pointer's field in its struct, and expect the two types to agree.
-	converts := gotype.IsDriverID(t) || gotype.IsDriverID(gotype.Deref(t)) && h.risk != inspected
+	converts := gotype.IsDriverID(t) || gotype.IsDriverID(gotype.Deref(t)) && h.risk < inspected
 	if !converts || h.risk == printed {
 		w.expose(exposure{t, h, e})
 		return
@@ -112,11 +124,16 @@ func (m *migration) expose(v exposure) {
 	}
 	_, isFunc := core(v.typ).(*types.Signature) // which reflection may call with any ID
 	switch {
-	case v.risk == printed:
+	case v.risk == printed, m.isAccepted(v.hazard):
 	case v.risk == inspected:
-		m.keepInside(v.typ, v.pos, byLibrary(v.pkg))
-	case isFunc || gotype.IsDriverID(gotype.Deref(v.typ)):
+		m.keepInside(v.typ, v.pos, byLibrary(v.hazard), mayHold)
+	case v.risk == rendered:
+		m.keepInside(v.typ, v.pos, byLibrary(v.hazard), m.mayShow)
+	case gotype.IsDriverID(gotype.Deref(v.typ)):
 		m.keep(v.typ, v.pos, byInterface)
+	case isFunc:
+		m.keep(v.typ, v.pos, byInterface)
+		fallthrough
 	default:
 		m.lost = append(m.lost, v)
 	}
@@ -134,7 +151,7 @@ func (m *migration) exposeTypeArguments(param *types.TypeParam, h hazard) {
 	}
 	m.exposed[key] = true
 	for _, arg := range m.typeArgs[param.Obj().Pos()] {
-		if h.risk > printed && h.risk != inspected {
+		if h.risk > printed && h.risk < inspected {
 			m.keep(arg, h.pos, byGenerics)
 		}
 		m.expose(exposure{typ: arg, hazard: h})
@@ -150,17 +167,20 @@ func hasInside(t types.Type, match func(types.Type) bool) bool {
 // Unlike spellsOut, it looks inside named types. It leaves out functions, channels,
 // and the private fields that are not written with an ID.
 func mayHold(t types.Type, match func(types.Type) bool) bool {
-	return gotype.Reaches(t, func(t types.Type) (inner []types.Type) {
-		switch u := t.Underlying().(type) {
-		case *types.Struct:
-			for f := range u.Fields() {
-				if f.Exported() || f.Embedded() || spellsOut(f.Type(), gotype.IsDriverID) {
-					inner = append(inner, f.Type())
-				}
+	return gotype.Reaches(t, held, match)
+}
+
+// held returns the types that mayHold finds one step inside a t.
+func held(t types.Type) (inner []types.Type) {
+	switch u := t.Underlying().(type) {
+	case *types.Struct:
+		for f := range u.Fields() {
+			if f.Exported() || f.Embedded() || spellsOut(f.Type(), gotype.IsDriverID) {
+				inner = append(inner, f.Type())
 			}
-		case *types.Pointer, *types.Slice, *types.Array, *types.Map, *types.Tuple:
-			return parts(u)
 		}
-		return inner
-	}, match)
+	case *types.Pointer, *types.Slice, *types.Array, *types.Map, *types.Tuple:
+		return parts(u)
+	}
+	return inner
 }

@@ -140,7 +140,8 @@ func (w walker) pass(e ast.Expr, to types.Type) {
 		w.cross(e, nil)
 	default:
 		w.tieAssignable(from, to, e.Pos())
-		w.box(e)
+		w.box(e, gotype.IsAny(to))
+		w.watchRenderer(e, to)
 	}
 }
 
@@ -295,8 +296,8 @@ func (w walker) compare(x, y ast.Expr) bool {
 	case gotype.IsInterface(tx) || gotype.IsInterface(ty):
 		w.tieAssignable(tx, ty, x.Pos()) // whichever implements the other
 		w.tieAssignable(ty, tx, x.Pos())
-		w.box(x)
-		w.box(y)
+		w.box(x, false)
+		w.box(y, false)
 		return false
 	case convertible(ty, tx) && w.isZeroID(x):
 		w.pass(x, ty)

@@ -68,7 +68,7 @@ func (m *migration) instantiate(generic types.Object, args []types.Type, pos tok
 		case m.owns(generic):
 			m.typeArgs[param.Pos()] = append(m.typeArgs[param.Pos()], arg)
 		case m.libraries[path]:
-			m.unconverted = append(m.unconverted, exposure{typ: arg, hazard: hazard{inspected, pos, generic.Pkg().Name()}})
+			m.unconverted = append(m.unconverted, exposure{typ: arg, hazard: hazard{inspected, pos, generic.Pkg()}})
 		case path == "reflect": // TypeFor
 			m.boxType(arg, reflected, pos)
 			if spellsOut(arg, gotype.IsDriverID) {

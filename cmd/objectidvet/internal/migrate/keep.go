@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"cmp"
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -18,21 +19,26 @@ import (
 )
 
 // This file finds the code that looks for the driver's type, or its errors, while the
-// program runs. What may reach that code keeps the driver's type, and one line says why.
+// program runs. What may reach that code keeps the driver's type, and causes.go says why.
 
-// These are the reasons. Each follows "the driver's type is kept in 2 places, as".
+// These are the reasons. Each follows "as" or "because", and ends with the way on.
 const (
 	unlessIgnored = "mark the line //objectidvet:ignore, and run the command again"
 
 	byInterface  = "an ID passes through an interface here, where it cannot be converted; move it by hand, and read it with objectid.As"
-	byGenerics   = "generic code here passes its type parameter through an interface, where it may meet an ID that the driver decoded"
+	byGenerics   = "generic code here passes its type parameter through an interface, where it may meet an ID that the driver decoded; read it with objectid.As"
 	byReflection = "reflection here may set or match a field by the driver's type; make it handle objectid.ID too, " + unlessIgnored
 	byElements   = "this may set a list of IDs against the driver's type; if it cannot, " + unlessIgnored
-	byKeys       = `this option stores a map's keys as ObjectID("…"), and objectid.ID would give other keys`
+	byKeys       = `this option stores a map's keys as ObjectID("…"), and objectid.ID would give other keys; drop it, and convert the stored keys`
+	byErrors     = "this looks for an error of ObjectIDFromHex, and objectid.Parse gives another; use errors.Is(err, objectid.ErrInvalid), or " + unlessIgnored
 )
 
-func byLibrary(name string) string {
-	return "package " + name + " may look for the driver's type inside what it is given; if it handles objectid.ID too, " + unlessIgnored
+func byLibrary(h hazard) string {
+	what := "may look for the driver's type inside what it is given; if it handles objectid.ID too"
+	if h.risk == rendered {
+		what = "may run a template, whose eq and index tell the two types apart; if it compares IDs only by their Hex"
+	}
+	return fmt.Sprintf("package %s %s, give -accept %s or %s", h.pkg.Name(), what, h.pkg.Path(), unlessIgnored)
 }
 
 // A reach is what some code may look into.
@@ -42,14 +48,34 @@ const (
 	everyStruct     reach = iota // even those that only the driver is given
 	lostLists                    // the slices and maps that pass through interfaces, unless they are harmless there
 	whatIsLost                   // what may come up in any interface
+	whatIsRendered               // the same, and all that its functions and methods take and give
 	whatIsReflected              // what is seen to be given to package reflect
 )
 
 // watch records that the code at pos has some reach, unless its line is marked.
 func (m *migration) watch(pos token.Pos, r reach, why string) {
-	if !m.watchers[r].IsValid() && !m.isIgnored(pos) {
-		m.watchers[r], m.reasons[pos] = pos, why
+	if !m.isIgnored(pos) && !slices.Contains(m.watchers[pos], r) {
+		m.watchers[pos] = append(m.watchers[pos], r)
+		m.reasons[pos], m.acceptable[pos] = cmp.Or(m.reasons[pos], why), true
 	}
+}
+
+// watchUnlessAccepted is watch for a library's call.
+func (m *migration) watchUnlessAccepted(h hazard, r reach) {
+	if r == whatIsLost && h.risk == rendered {
+		r = whatIsRendered
+	}
+	switch {
+	case !m.accepts(h):
+		m.watch(h.pos, r, byLibrary(h))
+	case r == whatIsRendered && slices.ContainsFunc(m.boxes, place.isLoneID):
+		m.note(h.pos, "an ID that reaches this template in an interface may still have the driver's type; compare IDs by their Hex")
+	}
+}
+
+// accepts reports whether the user has said that a library's call handles objectid.ID.
+func (m *migration) accepts(h hazard) bool {
+	return slices.ContainsFunc(m.accepted, func(root string) bool { return gotype.Within(h.pkg.Path(), root) }) || m.isIgnored(h.pos)
 }
 
 func (m *migration) isIgnored(pos token.Pos) bool {
@@ -69,13 +95,15 @@ func (w walker) findWatchers(c inspector.Cursor) {
 		w.watchText(c, n)
 	case *ast.Ident:
 		obj := w.info.Uses[n]
-		switch _, isFunc := obj.(*types.Func); {
+		switch fn, isFunc := obj.(*types.Func); {
 		case driverName(obj) == "ErrInvalidHex", gotype.IsObject(obj, "encoding/hex", "InvalidByteError"):
 			w.keepParsers(n.Pos())
 		case gotype.IsDriverObject(obj, "StringifyMapKeysWithFmt", "SetEncodeKeysWithStringer"):
 			w.keepMapKeys(n.Pos())
 		case isFunc && w.libraries[gotype.PathOf(obj)]: // It may put a list of its own in an interface.
-			w.watch(n.Pos(), lostLists, byLibrary(obj.Pkg().Name()))
+			w.watchUnlessAccepted(hazard{inspected, n.Pos(), obj.Pkg()}, lostLists)
+		case isFunc && role(qualified(c)) != edge.CallExpr_Fun && renders(fn): // run := page.Execute
+			w.watchUnlessAccepted(hazard{rendered, n.Pos(), obj.Pkg()}, whatIsLost)
 		}
 	}
 }
@@ -129,24 +157,37 @@ func (w walker) suitsAnyField(e ast.Expr) bool {
 //	page.Execute(w, data)                // where data is an interface
 //	gomega.HaveField("Owner", id)        // is matched with what Expect was given
 func (w walker) watchLibrary(c inspector.Cursor, call *ast.CallExpr, fn *types.Func) {
-	h := hazard{w.riskOfCall(c, fn), call.Pos(), fn.Pkg().Name()}
-	path := unversionedPath(fn)
+	risk, path := w.riskOfCall(c, fn), unversionedPath(fn)
 	isPartlyKnown := slices.ContainsFunc(knownLibraries, func(l library) bool { return l.holds(path) })
 	for i, arg := range call.Args {
 		t, param := w.typeOf(arg), w.parameter(call, fn.Signature(), i)
+		h := hazard{risk, arg.Pos(), fn.Pkg()}
 		switch isBox := spellsOut(core(t), isOpenInterface); {
 		case gotype.IsNamed(t, "context", "Context"):
 		case w.libraries[gotype.PathOf(fn)] && gotype.IsInterface(t) && w.mayBeID(arg):
-			w.watch(arg.Pos(), whatIsLost, byLibrary(h.pkg))
+			w.watchUnlessAccepted(h, whatIsLost)
 		case !spellsOut(core(param), isOpenInterface):
-		case h.risk == inspected && w.isZeroID(arg):
-			w.watch(arg.Pos(), everyStruct, byLibrary(h.pkg))
-		case h.risk == inspected && (isBox || isPartlyKnown && gotype.IsDriverID(gotype.Deref(t))):
-			w.watch(arg.Pos(), whatIsLost, byLibrary(h.pkg))
+		case risk == inspected && w.isZeroID(arg):
+			w.watchUnlessAccepted(h, everyStruct)
+		case risk == inspected && isPartlyKnown && gotype.IsDriverID(gotype.Deref(t)), risk >= inspected && w.mayCarry(arg, map[token.Pos]bool{}):
+			w.watchUnlessAccepted(h, whatIsLost)
 		case isBox && (h.risk == printed || h.risk == encoded):
+			h.pos = call.Pos()
 			for _, v := range w.lost {
 				w.shown = append(w.shown, exposure{typ: v.typ, hazard: h})
 			}
+		}
+	}
+}
+
+// watchRenderer finds a template that is put in one of the module's interfaces, through which it can be run:
+//
+//	var page interface{ Execute(io.Writer, any) error } = tmpl
+func (w walker) watchRenderer(e ast.Expr, to types.Type) {
+	for method := range to.Underlying().(*types.Interface).Methods() {
+		have, _, _ := types.LookupFieldOrMethod(w.typeOf(e), true, method.Pkg(), method.Name())
+		if fn, ok := have.(*types.Func); ok && w.owns(method) && renders(fn) {
+			w.watchUnlessAccepted(hazard{rendered, e.Pos(), fn.Pkg()}, whatIsLost)
 		}
 	}
 }
@@ -195,10 +236,10 @@ func (w walker) watchText(c inspector.Cursor, lit *ast.BasicLit) {
 //
 //	if err == bson.ErrInvalidHex {
 func (w walker) keepParsers(pos token.Pos) {
-	if w.isIgnored(pos) || slices.ContainsFunc(w.errorTests, func(p token.Pos) bool { return w.fileAt(p) == w.file }) {
+	if w.isIgnored(pos) {
 		return
 	}
-	w.errorTests = append(w.errorTests, pos)
+	w.reasons[pos], w.acceptable[pos] = byErrors, true
 	for _, s := range w.sites {
 		if s.ident.Name == "ObjectIDFromHex" {
 			tieSites(s, nil, pos)
@@ -226,23 +267,34 @@ func (m *migration) typesOf(kind ast.Expr) (all []types.Type) {
 
 // keepWatched keeps all that is in a watcher's reach.
 func (m *migration) keepWatched() {
-	for r, pos := range m.watchers {
-		if !pos.IsValid() {
-			continue
-		}
-		if reach(r) == everyStruct {
-			for _, t := range m.typesOf((*ast.StructType)(nil)) {
-				m.pin(t, pos)
+	structs := m.typesOf((*ast.StructType)(nil))
+	for pos, reaches := range m.watchers {
+		for _, r := range reaches {
+			if r == everyStruct {
+				for _, t := range structs {
+					m.pin(t, pos)
+				}
+			}
+			for _, v := range m.lost {
+				m.keepInReach(v, r, pos)
 			}
 		}
-		for _, v := range m.lost {
-			switch {
-			case reach(r) == lostLists && !isStruct(v.typ):
-				m.pin(core(gotype.Deref(v.typ)), pos)
-			case reach(r) == everyStruct, reach(r) == whatIsLost && v.risk == lost, reach(r) == whatIsReflected && v.risk == reflected:
-				m.keepInside(v.typ, pos, m.reasons[pos])
-			}
-		}
+	}
+}
+
+// keepInReach keeps as much of a lost value as the watcher at pos can get at.
+func (m *migration) keepInReach(v exposure, r reach, pos token.Pos) {
+	pin := func(t types.Type) bool {
+		m.pin(t, pos)
+		return false
+	}
+	switch {
+	case r == lostLists && !isStruct(v.typ):
+		pin(core(gotype.Deref(v.typ)))
+	case r == everyStruct, r == whatIsLost && v.risk == lost, r == whatIsReflected && v.risk == reflected:
+		mayHold(v.typ, pin)
+	case r == whatIsRendered && v.risk == lost:
+		m.mayShow(v.typ, pin)
 	}
 }
 
@@ -252,10 +304,11 @@ func (m *migration) keep(t types.Type, pos token.Pos, why string) {
 	m.pin(t, pos)
 }
 
-// keepInside is keep for every ID that a t may hold, unless the line at pos is marked.
-func (m *migration) keepInside(t types.Type, pos token.Pos, why string) {
+// keepInside is keep for every ID that may be found in a t, unless the line at pos is marked.
+func (m *migration) keepInside(t types.Type, pos token.Pos, why string, mayFind func(types.Type, func(types.Type) bool) bool) {
 	if !m.isIgnored(pos) {
-		mayHold(t, func(t types.Type) bool {
+		m.acceptable[pos] = true
+		mayFind(t, func(t types.Type) bool {
 			m.keep(t, pos, why)
 			return false
 		})

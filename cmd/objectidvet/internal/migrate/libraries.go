@@ -1,13 +1,13 @@
 package migrate
 
 import (
+	"fmt"
 	"go/ast"
 	"go/types"
 	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/packages"
 
@@ -50,10 +50,12 @@ var knownLibraries = []library{
 	{"fmt github.com/spf13/cast", every, printed},
 	{"github.com/gin-gonic/gin", named("String"), printed},
 	{"github.com/stretchr/testify", named("(Not)?Regexpf?"), printed},
-	{"text/template html/template", every, inspected}, // eq and index mind the type
+	{"text/template html/template", named("Execute.*|Funcs"), rendered},
+	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/gofiber github.com/unrolled/render", named("HTML|Render|SetFuncMap|AddFunc(Map)?"), rendered},
 
 	// These store a value, or compare it whole.
 	{"github.com/gin-gonic/gin github.com/labstack/echo github.com/gofiber/fiber", named("Set|(Must)?Get|Locals|Validate"), lost},
+	{"google.golang.org/grpc google.golang.org/protobuf github.com/golang/protobuf", every, lost},
 	{"github.com/go-playground/validator", named("(Struct|Var).*"), lost},
 	{"github.com/golang-jwt/jwt github.com/stretchr/testify github.com/onsi/ginkgo github.com/smartystreets/goconvey", every, lost},
 	{"go.uber.org/mock github.com/golang/mock", named("InAnyOrder"), inspected},
@@ -93,15 +95,19 @@ func (w walker) riskOfCall(c inspector.Cursor, fn *types.Func) risk {
 	path, known := gotype.PathOf(fn), find(knownLibraries, fn)
 	_, compares := w.compared(c)
 	switch {
+	case gotype.IsObject(fn, gotype.Root, "As", "MustFrom"): // as the assertion was that an earlier run replaced
+		return tested
 	case gotype.InDriver(path), gotype.Within(path, gotype.Root), find(loggers, fn) != nil:
 		return harmless
+	case renders(fn):
+		return rendered
 	case w.libraries[path]:
 		return inspected
 	case compares:
 		return tested
 	case path == "reflect":
 		return reflected
-	case known != nil && known.risk == printed && isSprint(fn) && w.isLogged(c):
+	case known != nil && known.risk == printed && check.IsSprint(fn) && w.isLogged(c):
 		return harmless
 	case known != nil:
 		return known.risk
@@ -111,6 +117,12 @@ func (w walker) riskOfCall(c inspector.Cursor, fn *types.Func) risk {
 		return lost
 	}
 	return inspected
+}
+
+// renders reports whether fn gives values to a template.
+func renders(fn *types.Func) bool {
+	known := find(knownLibraries, fn)
+	return known != nil && known.risk == rendered
 }
 
 // compared is check.Compared, but for a call with options of go-cmp, which may name a type inside the values.
@@ -143,8 +155,11 @@ func isOpen(generic types.Type) bool {
 
 // findLibraries records the dependencies that name the driver's type, or import one that
 // does. Such a library, as an ODM is, may look for that type in whatever it is given.
-func (m *migration) findLibraries() {
+// It fails if the user has accepted a library that the module does not use.
+func (m *migration) findLibraries() error {
+	unused := slices.Clone(m.accepted)
 	packages.Visit(m.units, nil, func(pkg *packages.Package) {
+		unused = slices.DeleteFunc(unused, func(root string) bool { return gotype.Within(pkg.PkgPath, root) })
 		if m.isOwn(pkg) || gotype.InDriver(pkg.PkgPath) || gotype.Within(pkg.PkgPath, gotype.Root) {
 			return
 		}
@@ -162,28 +177,15 @@ func (m *migration) findLibraries() {
 		}
 		m.libraries[pkg.PkgPath] = knows
 	})
-}
-
-// isLogged reports whether the text at c goes straight into a log, an error or the message of a failed test.
-func (w walker) isLogged(c inspector.Cursor) bool {
-	for ; role(c) != edge.BlockStmt_List && role(c) != edge.File_Decls; c = c.Parent() {
-		fn := gotype.Callee(w.info, c.Parent().Node())
-		if role(c) != edge.CallExpr_Args || isSprint(fn) {
-			continue
-		}
-		if fn == nil {
-			return w.builtin(c.Parent().Node().(*ast.CallExpr)) == "panic"
-		}
-		params := fn.Signature().Params()
-		param := params.At(min(c.ParentEdgeIndex(), params.Len()-1)).Name()
-		isMessage := gotype.Within(gotype.PathOf(fn), "github.com/stretchr/testify") && strings.HasPrefix(param, "msg")
-		return isMessage || find(loggers, fn) != nil
+	if len(unused) > 0 {
+		return fmt.Errorf("-accept %q: the module imports no such package; give one import path for each -accept", unused[0])
 	}
-	return false
+	return nil
 }
 
-func isSprint(fn *types.Func) bool {
-	return gotype.IsObject(fn, "fmt", "Sprint", "Sprintf", "Sprintln")
+// isLogged reports whether the text at c is known to go only into logs, errors and the messages of failed tests.
+func (w walker) isLogged(c inspector.Cursor) bool {
+	return check.IsLogged(w.info, c, func(fn *types.Func) bool { return find(loggers, fn) != nil })
 }
 
 func isStruct(t types.Type) bool {

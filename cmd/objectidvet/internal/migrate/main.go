@@ -2,7 +2,8 @@
 // objectid.ID.
 //
 // One rule keeps it safe: where it cannot show from the module's code that a change keeps
-// behaviour, the declaration keeps the driver's type, or the line is listed.
+// behaviour, the declaration keeps the driver's type, or the line is listed. Unless it is
+// asked for a partial move, it writes nothing while any declaration would be kept.
 //
 // It works in these steps, and writes nothing before the last (plan.go):
 //
@@ -14,11 +15,11 @@
 //     pointer to one can be converted on the way. Any other type, such as a slice or
 //     a function, ties the sites at its two ends together (ties.go).
 //  4. Let our type into an interface or a type argument only where that is known to be
-//     harmless (boxes.go, trail.go, libraries.go).
+//     harmless (boxes.go, trail.go, carry.go, libraries.go).
 //  5. Pin the sites that must keep the driver's type, and all that are tied to them
-//     (keep.go).
-//  6. Edit the text (rewrite.go, setup.go), and list what a person has to
-//     look at (review.go).
+//     (keep.go), and say why (causes.go).
+//  6. Edit the text (rewrite.go, generator.go, setup.go), and list what a person
+//     has to look at (review.go).
 //  7. Type-check the result, and run the checks on it. If they report a new line, pin
 //     its sites and edit again. Then write it (result.go, write.go).
 //
@@ -55,21 +56,37 @@ import (
 	"strings"
 )
 
-const usage = `usage: objectidvet migrate [-diff] [packages]
+const usage = `usage: objectidvet migrate [-diff] [-partial] [-accept path] [packages]
 
 Migrate rewrites the packages (./... by default) and their tests from either
 MongoDB driver's ObjectID to objectid.ID, and lists the lines to check by hand.
-If the code does not compile, or the result would not, it writes nothing.
+If any declaration would keep the driver's type, it lists every cause and writes
+nothing. It does the same if the code does not compile, or the result would not.
 
-  -diff   print a unified diff, and write nothing
+  -diff          print a unified diff, and write nothing
+  -partial       move what can move, and let the rest keep the driver's type
+  -accept path   take it that the library with this import path handles objectid.ID;
+                 it may be given several times
 `
+
+// Options are the command's flags.
+type options struct {
+	diff, partial bool
+	accepted      []string // import paths, with those below them
+}
 
 // Main runs the command in dir, with the arguments that follow the word "migrate". It returns the
 // exit status: 0 if it succeeded, even with lines to check, 1 if it refused, and 2 for bad usage.
 func Main(dir string, args []string, stdout, stderr io.Writer) int {
 	flags := flag.NewFlagSet("migrate", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	diff := flags.Bool("diff", false, "")
+	var opts options
+	flags.BoolVar(&opts.diff, "diff", false, "")
+	flags.BoolVar(&opts.partial, "partial", false, "")
+	flags.Func("accept", "", func(path string) error {
+		opts.accepted = append(opts.accepted, path)
+		return nil
+	})
 	err := flags.Parse(args)
 	if errors.Is(err, flag.ErrHelp) {
 		if _, err := io.WriteString(stdout, usage); err != nil {
@@ -88,30 +105,30 @@ func Main(dir string, args []string, stdout, stderr io.Writer) int {
 	if len(patterns) == 0 {
 		patterns = []string{"./..."}
 	}
-	if err := run(dir, patterns, *diff, stdout, stderr); err != nil {
+	if err := run(dir, patterns, opts, stdout, stderr); err != nil {
 		fmt.Fprintf(stderr, "objectidvet migrate: %v\nNothing was written.\n", err)
 		return 1
 	}
 	return 0
 }
 
-func run(dir string, patterns []string, diff bool, stdout, stderr io.Writer) error {
+func run(dir string, patterns []string, opts options, stdout, stderr io.Writer) error {
 	prog, err := loadProgram(dir, patterns)
 	if err != nil {
 		return err
 	}
-	m := &migration{program: prog, graph: newGraph()}
+	m := &migration{program: prog, graph: newGraph(), options: opts}
 	changes, err := m.plan()
 	if err != nil {
 		return err
 	}
-	if diff {
+	if m.diff {
 		err = m.printDiff(stdout, changes)
 	} else {
 		err = m.write(changes)
 	}
 	if err == nil {
-		m.report(stderr, changes, diff)
+		m.report(stderr, changes)
 	}
 	return err
 }

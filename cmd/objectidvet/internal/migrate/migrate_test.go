@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -137,23 +138,31 @@ func (p project) checkExpectations(stderr string) {
 
 // migrateAndTest checks the edits and the notes, that the project's tests pass
 // before and after, and that a second run changes nothing.
-func (p project) migrateAndTest(packages string) map[string]string {
+func (p project) migrateAndTest(packages string, flags ...string) map[string]string {
 	p.goRun("test", "-vet=off", packages)
-	_, stderr := p.migrate(0, "./...")
+	if slices.Contains(flags, "-partial") {
+		require.Contains(p, p.refuses(), "would keep the driver's type")
+	}
+	_, stderr := p.migrate(0, flags...)
 	p.checkExpectations(stderr)
 	p.goRun("test", "-vet=off", packages)
-	after := p.files()
-	_, stderr = p.migrate(0, "./...")
-	require.Equal(p, after, p.files())
-	require.Contains(p, stderr, "Changed 0 files")
-	return after
+	p.requireSettled(flags...)
+	return p.files()
+}
+
+// requireSettled checks that another run would change nothing.
+func (p project) requireSettled(flags ...string) {
+	p.Helper()
+	diff, stderr := p.migrate(0, append(flags, "-diff")...)
+	require.Empty(p, diff)
+	require.Contains(p, stderr, "Would change 0 files")
 }
 
 func TestServiceOnDriverV1PassesItsTestsAfterOneRun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "v1")
 	before := p.files()
-	after := p.migrateAndTest(".")
+	after := p.migrateAndTest(".", "-partial")
 	for _, name := range []string{"gen/gen.go", "lib/lib.go", "aaa/aaa.go", "tool.go"} {
 		require.Equal(t, before[name], after[name])
 	}
@@ -174,7 +183,7 @@ func TestServiceOnDriverV2PassesItsTestsAfterOneRun(t *testing.T) {
 
 func TestWhatGeneratedCodeUsesIsKeptAndNothingElseIsListed(t *testing.T) {
 	t.Parallel()
-	after := newProject(t, "generated").migrateAndTest("./...")
+	after := newProject(t, "generated").migrateAndTest("./...", "-partial")
 	file, err := modfile.Parse("go.mod", []byte(after["go.mod"]), nil)
 	require.NoError(t, err)
 	for _, block := range file.Syntax.Stmt {
@@ -186,7 +195,7 @@ func TestWhatGeneratedCodeUsesIsKeptAndNothingElseIsListed(t *testing.T) {
 
 func TestWhatMayMeetADecodedIDStaysTheDrivers(t *testing.T) {
 	t.Parallel()
-	newProject(t, "interfaces").migrateAndTest("./...")
+	newProject(t, "interfaces").migrateAndTest("./...", "-partial")
 }
 
 func TestCodeThatLooksForTheDriversErrorsKeepsItsParser(t *testing.T) {
@@ -205,7 +214,7 @@ func TestCodeThatLooksForTheDriversErrorsKeepsItsParser(t *testing.T) {
 		p.put("parse.go", `package main; import ("encoding/hex"; "errors"; "strings"; "go.mongodb.org/mongo-driver/v2/bson")
 			var _, _, _ = hex.Dump, errors.Is, strings.Cut
 			func parse(s string) { _, err := bson.ObjectIDFromHex(s); _ = err; `+code+" }")
-		diff, stderr := p.migrate(0, "-diff")
+		diff, stderr := p.migrate(0, "-diff", "-partial")
 		require.Equal(t, kept, !strings.Contains(diff, "objectid.Parse"), code)
 		require.Equal(t, kept, strings.Contains(stderr, "parse.go:3: "), code)
 	}
@@ -224,7 +233,7 @@ func byNameFilter(id bson.ObjectID) bson.M {
 	return bson.M{"_id": id.Hex()} // want kept in 1 place, as objectidvet would otherwise report
 }
 `)
-	_, stderr := p.migrate(0)
+	_, stderr := p.migrate(0, "-partial")
 	p.checkExpectations(stderr)
 	require.Contains(t, p.files()["model/model.go"], "objectid.ID")
 }
@@ -254,15 +263,15 @@ var votes map[bson.ObjectID]bson.ObjectID // is map[bson.ObjectID]objectid.ID
 
 func setUp(enc *bson.Encoder) { enc.StringifyMapKeysWithFmt() } // want kept in 1 place, as this option
 `)
-	_, stderr := p.migrate(0)
+	_, stderr := p.migrate(0, "-partial")
 	p.checkExpectations(stderr)
 }
 
 func TestReflectionKeepsTheFieldsUntilItIsMarked(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "reflection")
-	for name, text := range p.migrateAndTest("./...") {
-		p.put(name, regexp.MustCompile(`// (want|is TypeOf)`).ReplaceAllString(text, "//objectidvet:ignore "))
+	for name, text := range p.migrateAndTest("./...", "-partial") {
+		p.put(name, regexp.MustCompile(`// want`).ReplaceAllString(text, "//objectidvet:ignore "))
 	}
 	p.migrate(0)
 	require.Contains(t, p.files()["reflectset/fill.go"], "Key objectid.ID")
@@ -276,7 +285,7 @@ func TestEveryFormOfReflectionKeepsTheFields(t *testing.T) {
 		"_ = reflect.TypeFor[[]bson.ObjectID]()", `_ = v.Type().Name() == "ObjectID"`, `_ = v.Type().String() == "*bson.ObjectID"`,
 	} {
 		p.put("fill.go", `package main; import ("reflect"; "go.mongodb.org/mongo-driver/v2/bson")`+"\n"+`func fill(v reflect.Value, decoded any, _ bson.M) { `+code+" }")
-		diff, stderr := p.migrate(0, "-diff")
+		diff, stderr := p.migrate(0, "-diff", "-partial")
 		require.NotContains(t, diff, "model/model.go", code)
 		require.Contains(t, stderr, ": the driver's type is kept", code)
 	}
@@ -311,7 +320,7 @@ func Test(t *testing.T) {
 	require.NotEmpty(t, fmt.Sprint(id))
 }
 `)
-	_, stderr := p.migrate(0, "./quiet")
+	_, stderr := p.migrate(0, "-partial", "./quiet")
 	require.Equal(t, 1, strings.Count(stderr, "quiet_test.go"), stderr)
 	require.Contains(t, stderr, "quiet_test.go:15: an ID prints here")
 	require.Contains(t, p.files()["quiet/quiet_test.go"], "objectid.Parse(")
@@ -319,7 +328,7 @@ func Test(t *testing.T) {
 
 func TestOnlyWhatIsKnownByItsImportPathIsHarmless(t *testing.T) {
 	t.Parallel()
-	newProject(t, "libraries").migrateAndTest("./...")
+	newProject(t, "libraries").migrateAndTest("./...", "-partial")
 }
 
 func TestWhatMayMeetALibraryLaterIsKept(t *testing.T) {
@@ -337,7 +346,7 @@ func TestWhatMayMeetALibraryLaterIsKept(t *testing.T) {
 			var _, _, _, _ = template.New, cmp.Diff, gomega.Equal, gstruct.MatchFields
 			type Order struct{ Owner bson.ObjectID }
 			func use(order Order, id bson.ObjectID) { `+code+" }")
-		diff, stderr := p.migrate(0, "-diff", "./later")
+		diff, stderr := p.migrate(0, "-diff", "-partial", "./later")
 		require.NotContains(t, diff, "Owner objectid.ID", code)
 		require.Contains(t, stderr, "later.go:6: the driver's type is kept", code)
 	}
@@ -375,7 +384,7 @@ func TestPackagesOutsideThePatternsGoOnCompiling(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "small")
 	before := p.files()
-	_, stderr := p.migrate(0, "./model")
+	_, stderr := p.migrate(0, "-partial", "./model")
 	require.Regexp(t, `model/model.go:\d+: the driver's type is kept.*main in main.go`, stderr)
 	require.Equal(t, before["main.go"], p.files()["main.go"])
 	require.Contains(t, p.files()["model/model.go"], "Buyer objectid.ID")

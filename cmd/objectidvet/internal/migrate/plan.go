@@ -1,6 +1,8 @@
 package migrate
 
 import (
+	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/objectid/objectid/cmd/objectidvet/internal/gotype"
@@ -10,6 +12,7 @@ import (
 type migration struct {
 	*program
 	graph
+	options
 
 	moved bool // some site takes the new type
 	notes []note
@@ -21,12 +24,32 @@ func (m *migration) plan() (changes []change, err error) {
 	if err != nil {
 		return nil, err
 	}
-	m.findLibraries()
+	if err := m.findLibraries(); err != nil {
+		return nil, err
+	}
 	m.findSites()
 	if err := m.checkWithAliases(); err != nil {
 		return nil, err
 	}
 	m.decide()
+	m.collectObstacles()
+	changes, err = m.editUntilClean(reported)
+	m.collectObstacles()
+	if err := errors.Join(m.refusal(), err); err != nil || changes == nil {
+		return nil, err
+	}
+	if m.mod.changes != nil && m.mod.vendored() {
+		if err := m.mod.checkVendor(); err != nil {
+			return nil, err
+		}
+	}
+	swag, err := m.setUpSwag()
+	m.notes = append(m.notes, m.mod.notes...)
+	return slices.Concat(changes, swag, m.mod.changes), err
+}
+
+// editUntilClean returns the changes to the Go files, once the checks report nothing new in their result.
+func (m *migration) editUntilClean(reported map[finding]string) (changes []change, err error) {
 	units, notes := m.units, m.notes
 	for again := true; again; {
 		m.units, m.notes = units, slices.Clone(notes)
@@ -40,14 +63,7 @@ func (m *migration) plan() (changes []change, err error) {
 			return nil, err
 		}
 	}
-	if m.mod.changes != nil && m.mod.vendored() {
-		if err := m.mod.checkVendor(); err != nil {
-			return nil, err
-		}
-	}
-	swag, err := m.setUpSwag()
-	m.notes = append(m.notes, m.mod.notes...)
-	return slices.Concat(changes, swag, m.mod.changes), err
+	return changes, nil
 }
 
 // decide works out which sites have to keep the driver's type, and where values are converted.
@@ -69,6 +85,7 @@ func (m *migration) decide() {
 
 // edit returns the changes to the Go files, and notes the lines to check.
 func (m *migration) edit() (changes []change) {
+	m.keepGenerators()
 	m.settle()
 	m.listKept()
 	for _, f := range m.sources() {
@@ -84,11 +101,17 @@ func (m *migration) edit() (changes []change) {
 	if m.moved {
 		m.review()
 	}
+	if m.moved || m.callsNew {
+		m.listTwoGenerators()
+	}
 	m.listLeftovers()
 	for _, f := range m.sources() {
-		if len(f.edits)+len(f.added) > 0 {
-			f.editImports()
-			changes = append(changes, change{path: f.path, before: f.raw, after: f.apply()})
+		if len(f.edits)+len(f.added) == 0 {
+			continue
+		}
+		f.editImports()
+		if after := f.apply(); !bytes.Equal(after, f.raw) {
+			changes = append(changes, change{path: f.path, before: f.raw, after: after})
 		}
 	}
 	return changes

@@ -216,7 +216,8 @@ func TestGeneratedProgramsPrintTheSameAfterwards(t *testing.T) {
 			require.NoError(t, errors.Join(os.Remove(filepath.Join(p.dir, "shop_test.go")), os.Remove(filepath.Join(p.dir, "store.go"))))
 
 			before := strings.Split(p.goRun("run", "-gcflags=-N -l", "./app"), "\n")
-			p.migrate(0)
+			p.migrate(0, "-partial")
+			p.requireSettled("-partial")
 			after := strings.Split(p.goRun("run", "-gcflags=-N -l", "./app"), "\n")
 			require.Len(t, before, len(sources)+1)
 			for i, source := range sources {

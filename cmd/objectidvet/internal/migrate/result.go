@@ -77,7 +77,7 @@ func (m *migration) keepReported(before map[finding]string) (bool, error) {
 		for n := range ast.Preorder(at.file.syntax) {
 			if e, ok := n.(ast.Expr); ok && m.fset.PositionFor(e.Pos(), false).Line == at.line && at.file.info.TypeOf(e) != nil {
 				cause = min(cause, e.Pos())
-				m.keepInside(at.file.info.TypeOf(e), cause, "objectidvet would otherwise report this line: "+message)
+				m.keepInside(at.file.info.TypeOf(e), cause, "objectidvet would otherwise report this line: "+message+", or "+unlessIgnored, mayHold)
 			}
 		}
 	}

@@ -6,12 +6,8 @@ import (
 	"go/ast"
 	"go/token"
 	"io"
-	"maps"
-	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
 
@@ -37,7 +33,6 @@ func (m *migration) note(pos token.Pos, format string, args ...any) {
 var printedForm = regexp.MustCompile(`ObjectID\\*\((\\*"|%q|["` + "`" + `]$)`)
 
 func (m *migration) review() {
-	m.listTwoGenerators()
 	for _, f := range m.sources() {
 		if f.editable { // What other files use has kept its type.
 			for c := range f.root.Preorder((*ast.SelectorExpr)(nil), (*ast.BasicLit)(nil)) {
@@ -51,14 +46,10 @@ func (m *migration) review() {
 		}
 		if v.risk == encoded { // gob.NewEncoder(w).Encode(order)
 			m.note(v.pos, "package %s may encode objectid.ID in another way than the driver's type; "+
-				"check that stored data, and other programs, can still be read", v.pkg)
+				"check that stored data, and other programs, can still be read", v.pkg.Name())
 		} else { // fmt.Sprint(id)
 			m.note(v.pos, `an ID prints here as bare hex, not as ObjectID("…"); check whatever reads this text`)
 		}
-	}
-	for _, pos := range m.errorTests {
-		m.note(pos, "this file looks for an error of the driver's, so ObjectIDFromHex is kept, but decoding into an objectid.ID "+
-			"gives another; use errors.Is(err, objectid.ErrInvalid), and run the command again")
 	}
 }
 
@@ -79,91 +70,35 @@ func (w walker) reviewText(c inspector.Cursor) {
 	}
 }
 
-// listTwoGenerators lists each _id that the driver fills with its own generator, if others now come from New:
-//
-//	ID bson.ObjectID `bson:"_id,omitempty"`
-func (m *migration) listTwoGenerators() {
-	var newAnywhere, newOutsideTests bool // where the program calls New
-	for _, s := range m.sites {
-		if s.ident.Name == "NewObjectID" && s.moves() {
-			newAnywhere = true
-			newOutsideTests = newOutsideTests || !m.fileAt(s.ident.Pos()).isTest()
-		}
-	}
-	if !newAnywhere {
-		return
-	}
-	for w, c := range m.nodes() {
-		field, ok := c.Node().(*ast.Field)
-		if ok && field.Tag != nil && strings.Contains(field.Tag.Value, `bson:"_id,omitempty`) && (newOutsideTests || w.file.isTest()) {
-			m.note(field.Pos(), "the driver's IDs for an empty _id do not sort with objectid.New's within a second; "+
-				"if that order matters, set it with objectid.New before each insert")
-		}
-	}
-}
-
-// listKept notes each cause for which declarations keep the driver's type, once.
-func (m *migration) listKept() {
-	places := map[string][]token.Pos{} // by reason
-	for _, s := range slices.SortedFunc(maps.Values(m.sites), func(a, b *site) int { return int(a.ident.Pos() - b.ident.Pos()) }) {
-		cause := s.leader().pinned
-		if !cause.IsValid() || s.value != nil || slices.Contains(m.errorTests, cause) {
-			continue
-		}
-		at, why := cause, m.reasons[cause]
-		if f := m.fileAt(cause); why == "" && f != nil && ast.IsGenerated(f.syntax) {
-			why = "the generated " + m.relative(f.path) + " uses it; change it by hand, here and in the generator's input, and generate again"
-		} else if why == "" {
-			why = "no conversion can join it to code that is not rewritten (see " + m.describe(cause) + "); move that code first, or copy the values by hand"
-		}
-		if f := m.fileAt(cause); m.reasons[cause] == "" || !f.editable {
-			at = s.expr.Pos()
-		}
-		places[why] = append(places[why], at)
-	}
-	for why, at := range places {
-		m.note(at[0], "the driver's type is kept in %s, as %s", count(len(at), "place"), why)
-	}
-}
-
-// describe names the declaration around pos. A line number would go stale.
-func (m *migration) describe(pos token.Pos) string {
-	f := m.fileAt(pos)
-	if f == nil {
-		name := m.fset.Position(pos).Filename
-		return path.Join(filepath.Base(filepath.Dir(name)), filepath.Base(name))
-	}
-	for _, decl := range f.syntax.Decls {
-		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Pos() <= pos && pos < fn.End() {
-			return fn.Name.Name + " in " + m.relative(f.path)
-		}
-	}
-	return m.relative(f.path)
-}
-
 // report prints the notes and a summary. Line numbers are those of the files as
 // they are on disk when the command ends.
-func (m *migration) report(w io.Writer, changes []change, diff bool) {
+func (m *migration) report(w io.Writer, changes []change) {
 	for i, n := range m.notes {
 		if f := m.fileAt(n.pos); f != nil {
-			m.notes[i] = note{path: f.path, line: f.line(n.pos, !diff), text: n.text}
+			m.notes[i] = note{path: f.path, line: f.line(n.pos, !m.diff), text: n.text}
 		}
 	}
-	slices.SortFunc(m.notes, func(a, b note) int {
-		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.line, b.line), cmp.Compare(a.text, b.text))
-	})
-	m.notes = slices.Compact(m.notes)
-	for _, n := range m.notes {
-		fmt.Fprintf(w, "%s:%d: %s\n", m.relative(n.path), n.line, n.text)
-	}
+	lines := m.print(w, m.notes)
 	if m.moved {
 		fmt.Fprint(w, everywhere)
 	}
 	verb := "Changed"
-	if diff {
+	if m.diff {
 		verb = "Would change"
 	}
-	fmt.Fprintf(w, "%s %s; %s to check. %s\n", verb, count(len(changes), "file"), count(len(m.notes), "line"), unread)
+	fmt.Fprintf(w, "%s %s; %s to check. %s\n", verb, count(len(changes), "file"), count(lines, "line"), unread)
+}
+
+// print prints notes in order, each once, and returns how many that is.
+func (m *migration) print(w io.Writer, notes []note) int {
+	slices.SortFunc(notes, func(a, b note) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.line, b.line), cmp.Compare(a.text, b.text))
+	})
+	notes = slices.Compact(notes)
+	for _, n := range notes {
+		fmt.Fprintf(w, "%s:%d: %s\n", m.relative(n.path), n.line, n.text)
+	}
+	return len(notes)
 }
 
 func count(n int, noun string) string {

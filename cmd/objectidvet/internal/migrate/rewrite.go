@@ -1,9 +1,12 @@
 package migrate
 
 import (
+	"bytes"
 	"go/ast"
 	"go/token"
 	"go/types"
+
+	"github.com/objectid/objectid/cmd/objectidvet/internal/check"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -32,6 +35,10 @@ func (m *migration) rewrite(f *file) {
 			w.rewriteAssertion(n)
 		case *ast.BinaryExpr:
 			w.rewriteComparison(n)
+		case *ast.CallExpr:
+			if w.isConversionTo(n, isPlainID) && w.isMoved(gotype.Deref(w.typeOf(n.Args[0]))) {
+				f.unwrap(c)
+			}
 		case *ast.Ident:
 			if !f.replaced(n.Pos()) {
 				w.rewriteName(qualified(c), n)
@@ -54,14 +61,15 @@ func (w walker) rewriteName(c inspector.Cursor, id *ast.Ident) {
 		f.replace(n, "func(s string) bool { _, err := "+f.ours(n, "Parse")+"(s); return err == nil }")
 		return
 	}
+	if s := w.sites[id]; s != nil && s.isGenerator() {
+		w.rewriteGenerator(s)
+	}
 	if !w.sites[id].moves() {
 		return
 	}
 	switch id.Name {
 	case "ObjectID":
 		f.replace(n, f.ours(n, "ID"))
-	case "NewObjectID":
-		f.replace(n, f.ours(n, "New"))
 	case "ObjectIDFromHex":
 		f.replace(n, f.ours(n, "Parse"))
 	case "NewObjectIDFromTimestamp":
@@ -140,8 +148,7 @@ func (w walker) rewriteComparison(n *ast.BinaryExpr) {
 		return
 	}
 	open, end := "", ".IsZero()"
-	switch id.(type) {
-	case *ast.StarExpr, *ast.UnaryExpr:
+	if check.IsUnary(id) {
 		open, end = "(", ")"+end
 	}
 	if n.Op == token.NEQ {
@@ -155,10 +162,18 @@ func (w walker) rewriteComparison(n *ast.BinaryExpr) {
 	}
 }
 
-// convert adds a conversion at each crossing of which only one end moves.
+// convert adds a conversion at each crossing of which only one end moves, or removes one that it makes needless.
 func (m *migration) convert() {
+	for _, p := range m.needless {
+		p.file.unwrap(p.Cursor)
+	}
 	for _, c := range m.crossings {
 		if c.from.moves() == c.to.moves() {
+			continue
+		}
+		if (walker{m, c.file, c.file.info}).isConvertedBack(c.expr) {
+			at, _ := c.file.root.FindNode(c.expr)
+			c.file.unwrap(at)
 			continue
 		}
 		path, name := gotype.NameOf(gotype.Deref(c.typ))
@@ -171,4 +186,34 @@ func (m *migration) convert() {
 		}
 		c.file.wrap(c.expr, typ+"(", ")")
 	}
+}
+
+func isPlainID(t types.Type) bool { return gotype.IsNamed(t, gotype.Root, "ID") }
+
+// isConversionTo reports whether call is a conversion to a type that matches, or to a pointer to one.
+func (w walker) isConversionTo(call *ast.CallExpr, match func(types.Type) bool) bool {
+	return w.info.Types[call.Fun].IsType() && match(gotype.Deref(w.typeOf(call.Fun)))
+}
+
+// isConvertedBack reports whether e converts an objectid.ID to the driver's own type, as in bson.ObjectID(id).
+func (w walker) isConvertedBack(e ast.Expr) bool {
+	call, ok := e.(*ast.CallExpr)
+	isDrivers := func(t types.Type) bool { return gotype.IsDriverID(t) && w.siteOf(t) == nil }
+	return ok && w.isConversionTo(call, isDrivers) && isPlainID(gotype.Deref(w.typeOf(call.Args[0])))
+}
+
+// unwrap replaces the conversion at c by its operand, in parentheses where it may need them.
+func (f *file) unwrap(c inspector.Cursor) {
+	call := c.Node().(*ast.CallExpr)
+	if f.replaced(call.Pos()) {
+		return
+	}
+	isOperand := role(c) == edge.SelectorExpr_X || role(c) == edge.IndexExpr_X || role(c) == edge.SliceExpr_X
+	hasBrace := bytes.ContainsRune(f.src[f.offset(call.Pos()):f.offset(call.End())], '{')
+	if isOperand && check.IsUnary(call.Args[0]) || hasBrace && inHeader(c) {
+		f.replace(call.Fun, "")
+		return
+	}
+	f.replaceRange(call.Pos(), call.Args[0].Pos(), "")
+	f.replaceRange(call.Args[0].End(), call.End(), "")
 }

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -24,9 +25,9 @@ type site struct {
 	expr  ast.Expr // ident, with its package if it has one
 	value ast.Expr // the call, conversion, literal, assertion or variable, if the site makes a value and declares nothing
 
-	tiedTo *site     // leads to the one site that speaks for all that are tied together
-	pinned token.Pos // on that site: the code that makes them keep the driver's type
-	left   bool      // its only use wants the driver's type, so it is left as it is
+	tiedTo *site              // leads to the one site that speaks for all that are tied together
+	pins   map[token.Pos]bool // on that site: all the code that makes them keep the driver's type
+	left   bool               // its only use wants the driver's type, so it is left as it is
 }
 
 func (s *site) leader() *site {
@@ -37,7 +38,11 @@ func (s *site) leader() *site {
 }
 
 // moves reports whether s takes the new type.
-func (s *site) moves() bool { return s != nil && !s.left && !s.leader().pinned.IsValid() }
+func (s *site) moves() bool { return s != nil && !s.left && len(s.leader().pins) == 0 }
+
+func (g *graph) sortedSites() []*site {
+	return slices.SortedFunc(maps.Values(g.sites), func(a, b *site) int { return cmp.Compare(a.ident.Pos(), b.ident.Pos()) })
+}
 
 // driverName returns obj's name if the package that declares the driver's
 // ObjectID has it at its top level, and otherwise "".
@@ -71,12 +76,14 @@ func outside(c inspector.Cursor) inspector.Cursor {
 func (m *migration) findSites() {
 	for _, f := range m.sources() {
 		if !f.editable {
+			m.findFixed(f)
 			continue
 		}
 		for c := range f.root.Preorder((*ast.Ident)(nil)) {
 			id := c.Node().(*ast.Ident)
+			m.callsNew = m.callsNew || gotype.IsObject(f.info.Uses[id], gotype.Root, "New")
 			if c = qualified(c); m.isSite(f, c, driverName(f.info.Uses[id])) {
-				s := &site{ident: id, expr: c.Node().(ast.Expr)}
+				s := &site{ident: id, expr: c.Node().(ast.Expr), pins: map[token.Pos]bool{}}
 				if role(c) == edge.CallExpr_Fun || role(c) == edge.CompositeLit_Type || role(c) == edge.TypeAssertExpr_Type {
 					s.value = c.Parent().Node().(ast.Expr)
 				} else if id.Name != "ObjectID" {
@@ -85,6 +92,34 @@ func (m *migration) findSites() {
 				m.sites[id] = s
 			}
 		}
+	}
+}
+
+// findFixed looks at what a file that cannot be edited takes from the driver.
+func (m *migration) findFixed(f *file) {
+	why := "packages that the arguments leave out name the driver's type; add them"
+	if ast.IsGenerated(f.syntax) {
+		why = "generated files name the driver's type; change their generator's input, and generate them again"
+	}
+	named := false
+	for c := range f.root.Preorder((*ast.Ident)(nil)) {
+		name, use := driverName(f.info.Uses[c.Node().(*ast.Ident)]), qualified(c)
+		if name == "NewObjectID" {
+			m.fixedGenerator = cmp.Or(m.fixedGenerator, c.Node().Pos())
+		}
+		isConversion := name == "ObjectID" && role(use) == edge.CallExpr_Fun
+		if !named && !isConversion && slices.Contains([]string{"ObjectID", "NewObjectID", "ObjectIDFromHex"}, name) {
+			named = true
+			m.obstruct(c.Node().Pos(), why)
+		}
+	}
+}
+
+// leave notes a declaration that the command never rewrites. Unless its line is marked, that is an obstacle too.
+func (m *migration) leave(pos token.Pos, what, why string) {
+	m.note(pos, "%s is kept: %s", what, why)
+	if !m.isIgnored(pos) {
+		m.obstruct(pos, why+"; to leave it as it is, "+unlessIgnored)
 	}
 }
 
@@ -109,8 +144,8 @@ func (m *migration) isSite(f *file, c inspector.Cursor, name string) bool {
 
 func (m *migration) isTypeSite(f *file, c inspector.Cursor) bool {
 	if spec, ok := c.Parent().Node().(*ast.TypeSpec); ok && !spec.Assign.IsValid() {
-		m.note(spec.Pos(), "type %s is kept: a type defined from an ID has none of its methods, and is stored as binary "+
-			"unless it has its own; for a new type, use struct{ objectid.ID }", spec.Name.Name)
+		m.leave(spec.Pos(), "type "+spec.Name.Name, "a type defined from an ID has none of its methods, and is stored as binary "+
+			"unless it has its own; for a new type, use struct{ objectid.ID }")
 		return false
 	}
 	name := c
@@ -128,8 +163,8 @@ func (m *migration) isTypeSite(f *file, c inspector.Cursor) bool {
 		switch owner := c.Parent().Parent().Parent(); owner.Node().(type) {
 		case *ast.StructType:
 			if parent.Names == nil {
-				m.note(parent.Pos(), "the embedded ObjectID is kept: objectid.ID would rename the field, and its methods "+
-					"would store the whole struct as one ID; give the field a name and a bson tag, and run the command again")
+				m.leave(parent.Pos(), "the embedded ObjectID", "objectid.ID would rename an embedded field, and its methods "+
+					"would store the whole struct as one ID; give the field a name and a bson tag")
 				return false
 			}
 		case *ast.FuncType: // So is a function literal from one type to the other.

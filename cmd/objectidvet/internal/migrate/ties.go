@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 
 	"golang.org/x/tools/go/packages"
@@ -28,18 +29,24 @@ type graph struct {
 	lost        []exposure // the structs and lists that may come up in any interface
 	shown       []exposure // what is printed or encoded
 	lookalikes  bool       // an interface may hold something else that objectid.As takes
+	needless    []place    // conversions to the driver's type, for a library that has since been accepted
 
-	libraries  map[string]bool                // by path: those that may look for the driver's type
-	watchers   [whatIsReflected + 1]token.Pos // the first code that was found to have each reach
-	errorTests []token.Pos                    // the first in each file that looks for an error of the driver's
-	reasons    map[token.Pos]string           // why the code there pins sites, unless it is for the compiler
+	fixedGenerator token.Pos // a NewObjectID that cannot be rewritten, if there is one
+	callsNew       bool      // the module already uses objectid.New
+
+	libraries  map[string]bool        // by path: those that may look for the driver's type
+	watchers   map[token.Pos][]reach  // the code that may look into other values
+	reasons    map[token.Pos]string   // why the code there pins sites, unless it is for the compiler
+	acceptable map[token.Pos]bool     // a mark on its line would end that
+	obstacles  map[string][]token.Pos // to a whole move, by their reasons
 }
 
 func newGraph() graph {
 	return graph{
 		sites: map[*ast.Ident]*site{}, aliases: map[*types.TypeName]*site{}, crossings: map[ast.Expr]*crossing{},
 		mentions: map[token.Pos][]place{}, typeArgs: map[token.Pos][]types.Type{}, settled: map[ast.Expr]bool{},
-		exposed: map[exposure]bool{}, libraries: map[string]bool{}, reasons: map[token.Pos]string{},
+		exposed: map[exposure]bool{}, libraries: map[string]bool{}, watchers: map[token.Pos][]reach{},
+		reasons: map[token.Pos]string{}, acceptable: map[token.Pos]bool{}, obstacles: map[string][]token.Pos{},
 	}
 }
 
@@ -63,14 +70,12 @@ func tieSites(a, b *site, pos token.Pos) {
 	if a == nil {
 		return
 	}
-	if a = a.leader(); b != nil {
-		if b = b.leader(); a == b {
-			return
-		}
-		b.tiedTo, pos = a, b.pinned
-	}
-	if !a.pinned.IsValid() {
-		a.pinned = pos
+	switch a = a.leader(); {
+	case b == nil:
+		a.pins[pos] = true
+	case b.leader() != a:
+		maps.Copy(a.pins, b.leader().pins)
+		b.leader().tiedTo = a
 	}
 }
 

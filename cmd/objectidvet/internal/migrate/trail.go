@@ -34,13 +34,14 @@ const (
 	tested         // compared, used as a key, or asserted to an ID
 	reflected      // given to package reflect
 	inspected      // given to a library that may look for IDs inside it
+	rendered       // given to a template, which can also call its functions and methods
 )
 
 // A hazard is a risk at one place in the code.
 type hazard struct {
 	risk risk
 	pos  token.Pos
-	pkg  string // the name of the library that is given it, if one is
+	pkg  *types.Package // the library that is given it, if one is
 }
 
 // A place is a node in a file.
@@ -231,7 +232,7 @@ func (t *trail) argument(w walker, c inspector.Cursor) {
 		t.end(lost, c)
 	case !w.owns(fn):
 		if r := w.riskOfCall(c.Parent(), fn); r != harmless {
-			t.hazards = append(t.hazards, hazard{r, c.Node().Pos(), fn.Pkg().Name()})
+			t.hazards = append(t.hazards, hazard{r, c.Node().Pos(), fn.Pkg()})
 		}
 	case w.hasBody(call, fn):
 		params := fn.Signature().Params()

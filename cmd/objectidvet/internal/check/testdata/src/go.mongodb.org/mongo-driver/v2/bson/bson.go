@@ -4,6 +4,7 @@ package bson
 type ObjectID [12]byte
 
 func (ObjectID) Hex() string
+func (ObjectID) String() string
 func (ObjectID) IsZero() bool
 func ObjectIDFromHex(s string) (ObjectID, error)
 func IsValidObjectID(s string) bool
