@@ -9,13 +9,13 @@ MODULES = $(PUBLISHED) interop internal/testenv/devserver/container
 
 ROOT = github.com/objectid/objectid
 DRIVER_TESTS = $(ROOT) $(addprefix $(ROOT)/,mongov1 mongov2 internal/testenv/codectest internal/v1hook byid byid/job typed segment mongouuid)
-SLOW_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=etcdstore '^func TestSlow' .)))
+SLOW_TESTS = ./byid/... ./cmd/objectid ./lease/mongostore ./lease/zkstore ./segment
 
 .PHONY: test test-interop test-slow test-mongodb test-tools test-newest-go lint bench soak
 
-# The second command runs what the race detector would distort or slow too much.
+# The tests share one MongoDB. The second command runs what the race detector would distort or slow too much.
 test:
-	go test -race -skip 'TestDocSnippetsCompile|Allocat' ./...
+	go run ./internal/testenv/withmongo go test -race -parallel 4 -skip 'TestDocSnippetsCompile|Allocat' ./...
 	go test -vet=off -run 'Allocat|Inlined|RealSize|Fork|PID1' . ./mongov1 ./mongov2 ./opaque ./typed
 
 # The second command also runs the MongoDB tests again, on the newest drivers.
@@ -23,10 +23,10 @@ test-interop:
 	go test -C lease/etcdstore ./...
 	go test -C interop -skip 'TestModel|Inlined|RealSize|Fork|PID1' ./... $(DRIVER_TESTS)
 
-# Leases that run out, a million documents, and clusters that lose their leader.
+# Servers that fail, leases that run out, a million documents, and clusters that lose their leader.
 test-slow:
-	go test -tags slow -race -run '^TestSlow' ./lease
-	go test -tags slow -p 1 -run '^TestSlow' -timeout 20m $(filter-out ./lease/,$(SLOW_TESTS))
+	go test -tags slow -race ./lease
+	go test -tags slow -p 1 -timeout 30m $(SLOW_TESTS)
 	go test -C lease/etcdstore -tags slow -run '^TestSlow' -timeout 20m ./...
 
 # Change streams and snapshots differ between versions of MongoDB.

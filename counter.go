@@ -147,7 +147,8 @@ func (s *shard) take(r *run) (tail uint64, ok bool) {
 		s.from, s.rest = r, r.take(shardBlock)
 		s.unused += s.rest.n
 	}
-	if tail, ok = s.rest.tail, s.rest.n > 0; ok {
+	tail, ok = s.rest.tail, s.rest.n > 0
+	if ok {
 		s.rest.tail++
 		s.rest.n--
 		s.unused--

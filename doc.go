@@ -35,14 +35,14 @@
 // # Querying by time
 //
 // An ID begins with the second in which it was made, so the _id index is also
-// an index of creation time. [Between], [Since], [Before] and [Day] return a
-// [Range], which is a filter:
+// an index of creation time. [Between], [Since], [Before], [Day] and
+// [ParseDays] return a [Range], which is a filter:
 //
 //	coll.Find(ctx, bson.M{"_id": objectid.Between(from, to)})
 //
 // Package byid builds on a Range to page through a collection and to cut it into
 // equal parts, and it follows new documents. Package byid/job runs purges and
-// backfills that survive being killed.
+// backfills that survive being killed, and a function for each new document.
 //
 // # Reading IDs
 //

@@ -51,9 +51,9 @@ import (
 //     cached clock, or after a small step back, when the generator stays in the
 //     latest second until the clock catches up.
 //
-// When the wall clock leaps ahead of the monotonic one, as it does when a snapshot
+// When the wall clock leaps ahead of the monotonic one, as it may when a snapshot
 // is resumed, the generator draws at random the fields of its identity that were not
-// configured or leased. Copies of the process then stop repeating each other.
+// configured or leased. That is only a safety net: call [Reseed] after every restore.
 //
 // Order costs one atomic add on memory that all callers share; [WithShards]
 // trades it for speed.

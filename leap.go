@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// When a snapshot is resumed, the monotonic clock goes on from where it stopped, while the
-// wall clock is set to the present. Each copy of the process sees that leap, and draws anew
-// what it had in common with the others. A laptop's sleep and a step of the clock look the
+// When some platforms resume a snapshot, the monotonic clock goes on from where it stopped,
+// while the wall clock is set to the present. A copy of the process that sees that leap draws
+// anew what it had in common with the others. A laptop's sleep and a step of the clock look the
 // same, so a leap never costs a machine ID that was configured or leased.
 
 // minLeap is well above what a busy host puts between its readings of the two clocks.
@@ -28,7 +28,8 @@ func (w *leapWatch) observe(now time.Time) (leapt bool) {
 	defer w.mu.Unlock()
 	wall, monotonic := now.Round(0).Sub(w.last), now.Sub(w.last)
 	w.last = now
-	if leapt = wall-monotonic > minLeap; leapt {
+	leapt = wall-monotonic > minLeap
+	if leapt {
 		w.draw()
 	}
 	return leapt
@@ -78,7 +79,8 @@ func lookAtSystemClock(second int64) {
 	defer systemLook.mu.Unlock()
 	if systemRegistry.leaps.observe(time.Now()) {
 		old, s := currentSeed(), newSeed()
-		s.reseeded = old.reseeded
+		s.reseeded, s.precise = old.reseeded, old.precise
+		s.precise.redraw()
 		processSeed.CompareAndSwap(old, s) // or else Reseed has just done it
 	}
 	systemLook.second.Store(second)

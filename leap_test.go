@@ -99,3 +99,18 @@ func TestALeapReseedsTheProcessWhateverIsCalledFirst(t *testing.T) {
 	leapSystemClock(t)
 	require.EqualValues(t, 7, newGenerator(t).New().Machine())
 }
+
+func TestNewPreciseRisesThroughAStepBackAndALeap(t *testing.T) {
+	t.Parallel()
+	if !inChild(t) {
+		return
+	}
+	last := currentSeed().precise.next(time.Now().Add(time.Hour)) // so the clock has since stepped back
+	for range 2 {
+		leapSystemClock(t)
+		id := NewPrecise()
+		require.NotEqual(t, last[6:10], id[6:10], "no leap was seen")
+		require.Greater(t, PreciseTime(id), PreciseTime(last), "whatever was drawn")
+		last = id
+	}
+}

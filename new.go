@@ -78,9 +78,9 @@ func Fill(dst []ID) { Default().Fill(dst) }
 type seed struct {
 	machine  uint32
 	process  uint16
-	backfill atomic.Uint64 // NewAt's sequence
-	precise  preciseSequence
-	reseeded bool // the process may be a clone, which its host and PID do not tell apart
+	backfill atomic.Uint64    // NewAt's sequence
+	precise  *preciseSequence // a leap passes it on to the next seed
+	reseeded bool             // the process may be a clone, which its host and PID do not tell apart
 }
 
 // newSeed starts the sequences in the lower half of their range, so that they do
@@ -88,7 +88,8 @@ type seed struct {
 func newSeed() *seed {
 	s := &seed{machine: uint32(randomBelow(maxMachine + 1)), process: uint16(randomBelow(1 << 16))}
 	s.backfill.Store(randomBelow(1 << 63))
-	s.precise.n = randomBelow(1 << 47)
+	s.precise = new(preciseSequence)
+	s.precise.redraw()
 	return s
 }
 
@@ -103,8 +104,8 @@ func currentSeed() *seed {
 }
 
 // Reseed makes this process stop sharing IDs with any copy of itself. Call it from the
-// after-restore hook of a platform that resumes one snapshot several times. It is not
-// needed there if the wall clock leaps ahead on waking and no machine ID is configured.
+// after-restore hook of any platform that may resume one snapshot several times. A leap of
+// the wall clock has much the same effect, but not every platform shows one.
 //
 // It also cures the default generator and [NewPrecise] after the clock has jumped
 // ahead and been corrected.
@@ -163,7 +164,7 @@ func Derive(t time.Time, key string) (ID, error) {
 }
 
 // A preciseSequence makes NewPrecise's IDs.
-// Invariant: milli never falls and n always rises. mu guards both.
+// Invariant: milli never falls, and n rises unless milli does. mu guards both.
 type preciseSequence struct {
 	mu    sync.Mutex
 	milli int64
@@ -180,10 +181,17 @@ func NewPrecise() ID {
 	return seedAt(now.Unix()).precise.next(now)
 }
 
+// redraw starts n anew, in a millisecond that p has not used.
+func (p *preciseSequence) redraw() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.milli, p.n = p.milli+1, randomBelow(1<<47)
+}
+
 func (p *preciseSequence) next(now time.Time) ID {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.milli = max(p.milli, min(now.UnixMilli(), maxSecond*1000+999))
+	p.milli = min(max(p.milli, now.UnixMilli()), maxSecond*1000+999)
 	p.n++
 	return makeID(p.milli/1000, uint64(p.milli%1000)<<48|p.n)
 }

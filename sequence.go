@@ -119,7 +119,8 @@ func (s *sequence) rollbackError(drift time.Duration, second int64) error {
 // returns none, it has updated s.pos or its run, and the caller decides again.
 func (s *sequence) take(p position, second int64, n uint64) block {
 	if p != s.pos {
-		if s.moveTo(p); p != s.pos {
+		s.moveTo(p)
+		if p != s.pos {
 			return block{}
 		}
 	}
@@ -161,7 +162,8 @@ func (s *sequence) moveTo(p position) {
 		s.stats.Spares++
 	}
 	s.run = c.open(p.second, p.spare)
-	if p.second = s.run.second; !p.spare {
+	p.second = s.run.second
+	if !p.spare {
 		p.lastOwn = p.second
 	}
 	s.pos = p

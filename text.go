@@ -142,7 +142,8 @@ func eightValues(s []byte) uint64 {
 const base62Len = 17
 
 // Base62 returns id as 17 characters of 0-9A-Za-z, padded with zeros. Compared
-// byte by byte, the strings sort as the IDs do.
+// byte by byte, the strings sort as the IDs do. Case matters: a text whose case
+// has been changed is another ID's.
 func (id ID) Base62() string {
 	var buf [base62Len]byte
 	base62.Encode(buf[:], uint64(secondOf(id)), tailOf(id))

@@ -84,46 +84,6 @@ func Since(t time.Time) Range { return newRange(t.Unix(), endOfTime) }
 // is safe for a purge. For the zero time it is empty.
 func Before(t time.Time) Range { return newRange(0, t.Unix()) }
 
-// Day returns the IDs made on t's calendar day in t's location, however long
-// the day is and whether or not it has a midnight. Where clocks go back across
-// midnight, the two days share the part that repeats.
-func Day(t time.Time) Range {
-	const day = 24 * 60 * 60
-	if s := t.Unix(); s < -2*day || s > endOfTime+2*day {
-		return Range{}
-	}
-	y, m, d := t.Date()
-	midnight := time.Date(y, m, d, 0, 0, 0, 0, time.UTC).Unix()
-
-	// Where midnight is skipped or comes twice, time.Date may pick either side of it.
-	// So go through the zone's offsets near the day, work out which moments show this
-	// date under each, and take the earliest and the latest.
-	start, end := t.Unix(), t.Unix()+1
-	for from := t.Unix() - 2*day; from < t.Unix()+2*day; {
-		offset, until := zoneAt(from, t.Location())
-		if lo, hi := max(from, midnight-offset), min(until, midnight+day-offset); lo < hi {
-			start, end = min(start, lo), max(end, hi)
-		}
-		from = until
-	}
-	return newRange(start, end)
-}
-
-// zoneAt returns loc's offset at second, and a later second until which it holds.
-func zoneAt(second int64, loc *time.Location) (offset, until int64) {
-	t := time.Unix(second, 0).In(loc)
-	_, off := t.Zone()
-	_, end := t.ZoneBounds()
-	if end.IsZero() {
-		return int64(off), math.MaxInt64
-	}
-	if !end.After(t) {
-		// In a zone given by a rule, ZoneBounds ends a leap year a day early.
-		end = t.Add(time.Hour)
-	}
-	return int64(off), end.Unix()
-}
-
 // MinAt returns the least ID of t's second, clamped to 1970 to 2106.
 func MinAt(t time.Time) ID { return makeID(clampSecond(t.Unix()), 0) }
 

@@ -11,6 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid/internal/idindex"
+	"github.com/objectid/objectid/internal/mongodriver"
 )
 
 // ErrExpired reports a feed's cursor that can go no further: the oplog no longer reaches it,
@@ -107,7 +108,7 @@ func parts[T any](ctx context.Context, coll *mongo.Collection, q FeedQuery) iter
 			return
 		}
 		defer f.close()
-		ctx := mongo.NewSessionContext(ctx, nil)
+		ctx := mongodriver.WithoutSession(ctx)
 		for cursor := q.Cursor; ; {
 			feed, err := nextPart[T](ctx, f, cursor)
 			if err != nil {

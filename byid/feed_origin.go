@@ -16,7 +16,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 
 	"github.com/objectid/objectid/byid/internal/feedcursor"
-	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/mongoerr"
 	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
@@ -33,7 +33,7 @@ func (f *follower) checkOrigin(ctx context.Context) (mongoinfo.Server, error) {
 		return server, err
 	}
 	catalog, err := mongoinfo.ReadCatalog(ctx, f.coll.Database(), bson.M{"name": f.coll.Name()})
-	if durable.IsOutage(err) {
+	if mongoerr.IsOutage(err) {
 		return server, err
 	}
 	here, listed := catalog[f.coll.Name()], err == nil
@@ -89,7 +89,7 @@ func present(server mongoinfo.Server) bson.Timestamp {
 func readShards(ctx context.Context, coll *mongo.Collection) (string, error) {
 	watch := bson.D{{Key: "aggregate", Value: coll.Name()}, {Key: "pipeline", Value: bson.A{bson.M{"$changeStream": bson.M{}}}}, {Key: "cursor", Value: bson.M{}}}
 	plan, err := coll.Database().RunCommand(ctx, bson.D{{Key: "explain", Value: watch}, {Key: "verbosity", Value: "queryPlanner"}}).Raw()
-	if durable.IsOutage(err) {
+	if mongoerr.IsOutage(err) {
 		return "", err
 	}
 	byShard, _ := plan.Lookup("shards").DocumentOK()

@@ -8,7 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 
-	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/mongoerr"
 )
 
 // The stream moves on during the scan, or a long scan would outlast the oplog. It gives only the
@@ -73,7 +73,7 @@ func (f *follower) readPage(ctx context.Context) (page window[bson.Raw], readBy 
 	// A snapshot sees no updates, so any index will do. Where there is none to be had, that of _id will.
 	err = try(readconcern.Snapshot(), nil)
 	const invalidOptions, snapshotTooOld, snapshotUnavailable = 72, 239, 246
-	if durable.HasCode(err, invalidOptions, snapshotTooOld, snapshotUnavailable) {
+	if mongoerr.HasCode(err, invalidOptions, snapshotTooOld, snapshotUnavailable) {
 		err = try(readconcern.Majority(), idHint(f.filter))
 	}
 	return page, readBy, err

@@ -14,7 +14,7 @@ import (
 
 	"github.com/objectid/objectid/byid/internal/feedcursor"
 	"github.com/objectid/objectid/internal/clock"
-	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/mongoerr"
 )
 
 // A changeStream gives the _ids of a collection's inserts, and if asked, of its updates.
@@ -220,13 +220,13 @@ func explainFeedError(err error) error {
 	switch {
 	case err == nil, errors.Is(err, ErrExpired):
 		return err
-	case durable.HasCode(err, positionLost, tokenNotFound, historyLost):
+	case mongoerr.HasCode(err, positionLost, tokenNotFound, historyLost):
 		return fmt.Errorf("%w: the oplog no longer reaches it: %w", ErrExpired, err)
-	case durable.HasCode(err, notOnStandalone):
+	case mongoerr.HasCode(err, notOnStandalone):
 		cause = "a feed needs a replica set or mongos, and this is a standalone server"
-	case durable.HasCode(err, notOnView, notSupported):
+	case mongoerr.HasCode(err, notOnView, notSupported):
 		cause = "a feed needs a change stream, which a view or a time series collection does not have"
-	case durable.HasCode(err, unauthorized):
+	case mongoerr.HasCode(err, unauthorized):
 		cause = "a feed needs the rights changeStream and find on the collection"
 	}
 	return fmt.Errorf("byid: %s: %w", cause, err)

@@ -2,6 +2,7 @@ package byid
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -51,7 +52,7 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 	if coll == nil {
 		return []T{}, false, errNilCollection
 	}
-	filter, order, err := q.plan(coll, r)
+	filter, order, err := q.plan(r)
 	if err != nil {
 		return []T{}, false, err
 	}
@@ -70,7 +71,9 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 			return appendDecoded(&items, cursor)
 		})
 	}
-	if err != nil {
+	if errors.Is(err, ErrOtherIDs) {
+		return []T{}, false, err
+	} else if err != nil {
 		return []T{}, false, fmt.Errorf("byid: listing: %w", err)
 	}
 	if !q.Before.IsZero() {
@@ -80,7 +83,7 @@ func List[T any](ctx context.Context, coll *mongo.Collection, r objectid.Range, 
 }
 
 // plan returns the filter and the order that read q's page outward from its cursor.
-func (q Query) plan(coll *mongo.Collection, r objectid.Range) (bson.D, idindex.Order, error) {
+func (q Query) plan(r objectid.Range) (bson.D, idindex.Order, error) {
 	if err := checkLimit("Query.Limit", q.Limit); err != nil {
 		return nil, 0, err
 	}
@@ -97,14 +100,14 @@ func (q Query) plan(coll *mongo.Collection, r objectid.Range) (bson.D, idindex.O
 	} else if !cursor.IsZero() {
 		rest = r.Below(cursor)
 	}
-	filter, err := encodeFilter(coll, "Query.Filter", q.Filter)
+	filter, err := checkFilter("Query.Filter", q.Filter)
 	if err != nil {
 		return nil, 0, err
 	}
 	if r == objectid.All() && !q.SkipOtherIDs {
-		return and(anyIDBeyond(cursor, rising), filter), order, nil
+		return idindex.And(anyIDBeyond(cursor, rising), filter), order, nil
 	}
-	return and(bson.D{{Key: "_id", Value: rest}}, filter), order, nil
+	return idindex.And(bson.D{{Key: "_id", Value: rest}}, filter), order, nil
 }
 
 // anyIDBeyond returns the filter for the _ids of every type that follow cursor, less the zero ID.

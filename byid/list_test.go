@@ -82,7 +82,7 @@ func TestAFilterThatWouldMisleadIsRefused(t *testing.T) {
 	coll, near := plainCollection(t), bson.M{"place": bson.M{"$near": bson.A{0, 0}}}
 	for cause, filters := range map[string][]any{
 		"would match every document": {bson.M(nil), bson.D(nil), bson.Raw(nil), []byte(nil), map[string]string(nil)},
-		"put $geoNear":               {near, bson.M{"$and": bson.A{near}}, bson.M{"place": bson.M{"$nearSphere": bson.A{0, 0}}}},
+		"put $geoNear":               {near, bson.M{"$and": bson.A{near}}, bson.D{{Key: "$and", Value: []bson.M{near}}}, struct{ Place any }{near["place"]}, bson.M{"place": bson.M{"$nearSphere": bson.A{0, 0}}}},
 	} {
 		for _, filter := range filters {
 			q := byid.PageQuery{Filter: filter, Limit: 1, Sealer: byid.Unsealed}

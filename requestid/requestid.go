@@ -38,7 +38,8 @@ func Middleware(next http.Handler) http.Handler {
 		}
 		// A handler must not modify the request that it was given.
 		r = r.WithContext(NewContext(r.Context(), id))
-		if r.Header = r.Header.Clone(); r.Header == nil {
+		r.Header = r.Header.Clone()
+		if r.Header == nil {
 			r.Header = http.Header{}
 		}
 		r.Header.Set(Header, id.String())

@@ -18,6 +18,7 @@ import (
 
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/mongoerr"
 	"github.com/objectid/objectid/internal/option"
 )
 
@@ -176,7 +177,7 @@ func (s *Sequence) attempt(f *fetch, size int64) bool {
 	switch {
 	case s.ctx.Err() != nil:
 		err = ErrClosed
-	case err != nil && durable.IsOutage(err):
+	case err != nil && mongoerr.IsOutage(err):
 		f.err = err
 		return false
 	case err == nil:

@@ -151,7 +151,8 @@ func (g *Generator) step() (ID, time.Duration, error) {
 // clock is too far behind for that, it returns how long to wait, or an error.
 func (g *Generator) tickFor(now time.Time, latest int64) (tick int64, wait time.Duration, err error) {
 	l := &g.layout
-	switch tick = l.tickAt(now); {
+	tick = l.tickAt(now)
+	switch {
 	case tick > l.lastTick():
 		return 0, 0, fmt.Errorf("%w: the layout's %d time bits ran out at %s",
 			objectid.ErrTimeRange, l.TimeBits, l.startOf(l.lastTick()+1).Format(time.RFC3339))

@@ -102,7 +102,8 @@ func (l Layout) tickAt(t time.Time) int64 {
 	}
 	hi, lo := bits.Mul64(uint64(seconds-l.Epoch.Unix()), 1e9)
 	lo, carry := bits.Add64(lo, uint64(nanos), 0)
-	if hi += carry; hi >= uint64(l.Unit) {
+	hi += carry
+	if hi >= uint64(l.Unit) {
 		return math.MaxInt64
 	}
 	tick, _ := bits.Div64(hi, lo, uint64(l.Unit))

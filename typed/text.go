@@ -1,9 +1,12 @@
 package typed
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
+	"sync"
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/internal/invalid"
@@ -28,10 +31,18 @@ func Parse[K Kind](s string) (ID[K], error) {
 func (id ID[K]) String() string {
 	text, err := id.text()
 	if err != nil {
-		return "<no codec>"
+		return strings.TrimSpace("<no codec "+standIn().Encode(objectid.ID(id))) + ">"
 	}
 	return text
 }
+
+// standIn tells IDs apart while their kind has no codec. Its key is never known outside the process.
+var standIn = sync.OnceValue(func() *opaque.Codec {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key)               // never fails
+	codec, _ := opaque.New("temp", key) // as the prefix and the key are valid
+	return codec
+})
 
 func (id ID[K]) text() (string, error) {
 	codec, err := codecOf[K]()

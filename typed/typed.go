@@ -80,8 +80,9 @@ func Pattern[K Kind]() string {
 // at no cost. The zero value means "no ID", and cannot be written as BSON.
 //
 // While K's codec is nil or a nil pointer, or is from an opaque.Keyring that has no
-// keys yet, String gives "<no codec>", and writing or reading text is an error that is
-// not [objectid.ErrInvalid]. Storage needs no codec.
+// keys yet, writing or reading text is an error that is not [objectid.ErrInvalid]. String
+// then gives "<no codec …>", which differs for each ID and in each process, hides the
+// ID, and does not parse. Storage needs no codec.
 type ID[K Kind] [12]byte
 
 // New returns a new ID from [objectid.New].

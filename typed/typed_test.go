@@ -81,7 +81,8 @@ func TestAPointerKindIsCalledOnANewValue(t *testing.T) {
 func requireNoCodec[K typed.Kind](t *testing.T) {
 	t.Helper()
 	id := typed.ID[K](raw)
-	require.Equal(t, "<no codec> <no codec>", fmt.Sprint(id.String(), " ", id))
+	require.Regexp(t, `^<no codec \w+>$`, id.String())
+	require.Equal(t, id.String(), fmt.Sprint(id))
 	_, marshalErr := id.MarshalText()
 	_, parseErr := typed.Parse[K](public)
 	for _, err := range []error{marshalErr, parseErr, id.UnmarshalText([]byte(rawHex)), id.UnmarshalJSON([]byte(`"` + public + `"`))} {
@@ -130,9 +131,24 @@ func (noKeys) IDCodec() typed.Codec        { return keyless }
 func (noKeysWrapped) IDCodec() typed.Codec { return alsoHex{keyless} }
 func (noPattern) IDCodec() typed.Codec     { return struct{ typed.Codec }{typed.Hex} }
 
+func TestWithoutKeysEachIDHasATextOfItsOwnThatHidesItAndDoesNotParse(t *testing.T) {
+	texts := map[string]bool{typed.ID[noKeys]{}.String(): true}
+	for range 1000 {
+		id := typed.New[noKeys]()
+		text := id.String()
+		require.False(t, texts[text], text)
+		texts[text] = true
+		require.NotContains(t, text, objectid.ID(id).Hex()[:8])
+		_, opaqueErr := typed.Parse[Order](text)
+		_, anyErr := objectid.ParseAny(text)
+		require.ErrorIs(t, opaqueErr, objectid.ErrInvalid)
+		require.ErrorIs(t, anyErr, objectid.ErrInvalid)
+	}
+}
+
 func requireKeysNotSet[K typed.Kind](t *testing.T) {
 	for _, id := range []typed.ID[K]{{}, typed.ID[K](raw)} {
-		require.Equal(t, "<no codec>", id.String())
+		require.Regexp(t, `^<no codec( \w+)?>$`, id.String())
 		_, marshalErr := id.MarshalText()
 		for _, err := range []error{marshalErr, id.UnmarshalText(nil), id.UnmarshalParam(rawHex), id.UnmarshalJSON([]byte(`""`))} {
 			require.ErrorContains(t, err, "the keys are not set")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/objectid/objectid"
 	"github.com/objectid/objectid/byid/job/internal/record"
+	"github.com/objectid/objectid/internal/mongodriver"
 )
 
 // Remaining counts the documents that [Run] would give its function now, or once the
@@ -22,7 +23,7 @@ func Remaining(ctx context.Context, coll *mongo.Collection, r objectid.Range, sp
 	if err != nil {
 		return 0, err
 	}
-	n, err := j.remaining(withoutSession(ctx), r)
+	n, err := j.remaining(mongodriver.WithoutSession(ctx), r)
 	return n, j.named(err)
 }
 
@@ -89,7 +90,7 @@ func control(ctx context.Context, coll *mongo.Collection, spec Spec, change func
 	if err != nil {
 		return err
 	}
-	ctx = withoutSession(ctx)
+	ctx = mongodriver.WithoutSession(ctx)
 	return j.named(retry(ctx, isOutage, func() error {
 		h, err := j.settle(ctx)
 		if err != nil {

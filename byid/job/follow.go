@@ -46,7 +46,7 @@ func Follow[T any](ctx context.Context, coll *mongo.Collection, spec Spec, do fu
 	if err != nil {
 		return j.named(err)
 	}
-	return j.named(j.follow(withoutSession(ctx), func(ctx context.Context, raw bson.Raw) error {
+	return j.named(j.follow(mongodriver.WithoutSession(ctx), func(ctx context.Context, raw bson.Raw) error {
 		var doc T
 		if err := decode(raw, &doc); err != nil {
 			return fmt.Errorf("decoding it: %w; mend or delete it, or give do a type that it fits, such as bson.Raw", err)

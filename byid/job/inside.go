@@ -11,8 +11,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/mongodriver"
+	"github.com/objectid/objectid/internal/mongoerr"
 )
 
 // This file catches the ways in which the user's function leaves its transaction.
@@ -50,8 +50,8 @@ func callInside(ctx context.Context, f func(context.Context) error) (used bool, 
 
 func isRefusedInTransaction(err error) bool {
 	const invalidOptions, notSupportedInTransaction = 72, 263
-	return durable.HasCode(err, notSupportedInTransaction) ||
-		durable.HasCode(err, invalidOptions) && strings.Contains(err.Error(), "transaction")
+	return mongoerr.HasCode(err, notSupportedInTransaction) ||
+		mongoerr.HasCode(err, invalidOptions) && strings.Contains(err.Error(), "transaction")
 }
 
 // A sessionWatch is a context that notes whether it has been asked for its session, as it is by

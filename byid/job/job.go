@@ -29,6 +29,8 @@ import (
 	"github.com/objectid/objectid/byid/job/internal/record"
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/idindex"
+	"github.com/objectid/objectid/internal/mongodriver"
+	"github.com/objectid/objectid/internal/mongoerr"
 	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
@@ -181,13 +183,11 @@ func Run(ctx context.Context, coll *mongo.Collection, r objectid.Range, spec Spe
 	if do == nil {
 		return Progress{}, j.named(errors.New("do is nil"))
 	}
-	err = j.run(withoutSession(ctx), r, func(ctx context.Context, t *term, stored record.Job) error {
+	err = j.run(mongodriver.WithoutSession(ctx), r, func(ctx context.Context, t *term, stored record.Job) error {
 		return t.doRange(ctx, stored, r, do)
 	})
 	return j.progress, j.named(err)
 }
-
-func withoutSession(ctx context.Context) context.Context { return mongo.NewSessionContext(ctx, nil) }
 
 // A job is one call of Run or Follow, or of another function that takes a Spec.
 type job struct {
@@ -250,7 +250,7 @@ func (j *job) named(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("job %q: %w", j.Name, durable.Unsupported(err))
+	return fmt.Errorf("job %q: %w", j.Name, mongoerr.Unsupported(err))
 }
 
 // run does the job, and releases it however that ends.

@@ -10,8 +10,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid/internal/clock"
-	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/mongodriver"
+	"github.com/objectid/objectid/internal/mongoerr"
 )
 
 // grace is how long a run that is ending may still spend on recording finished work,
@@ -44,11 +44,11 @@ func retry(ctx context.Context, passes func(error) bool, f func() error) error {
 		const writeConflict, noSuchTransaction = 112, 251
 		longest := time.Second
 		switch {
-		case tries >= minTries && durable.HasCode(err, noSuchTransaction):
+		case tries >= minTries && mongoerr.HasCode(err, noSuchTransaction):
 			return fmt.Errorf("%w after %d tries, which ran out of time or met an error that do did not return: %w", errGaveUp, tries, err)
 		case tries >= minTries && spent >= patience:
 			return fmt.Errorf("%w after %d tries in %v: %w", errGaveUp, tries, spent.Round(time.Second), err)
-		case durable.HasCode(err, writeConflict):
+		case mongoerr.HasCode(err, writeConflict):
 			longest /= 10 // it takes many tries to fit between the writes to a busy document
 		}
 		if ended := clock.Sleep(ctx, clock.Backoff(failures, longest)); ended != nil {
@@ -61,7 +61,7 @@ func retry(ctx context.Context, passes func(error) bool, f func() error) error {
 // lost a cursor, as it does in an election, or that another writer came first.
 func isOutage(err error) bool {
 	const cursorNotFound, queryPlanKilled = 43, 175
-	return durable.IsOutage(err) || durable.HasCode(err, cursorNotFound, queryPlanKilled) || errors.Is(err, errRaced)
+	return mongoerr.IsOutage(err) || mongoerr.HasCode(err, cursorNotFound, queryPlanKilled) || errors.Is(err, errRaced)
 }
 
 // isOutageButNoTimeout is isOutage for a query that, if it outlasts the client's time limit, would do so again.
@@ -71,5 +71,5 @@ func isOutageButNoTimeout(err error) bool { return isOutage(err) && !mongo.IsTim
 func hasNoPrimary(err error) bool {
 	var network *net.OpError
 	refused := errors.As(err, &network) && network.Op == "dial"
-	return refused || mongodriver.IsNoServer(err) || durable.HasCode(err, durable.NoPrimaryCodes...)
+	return refused || mongodriver.IsNoServer(err) || mongoerr.HasCode(err, mongoerr.NoPrimaryCodes...)
 }

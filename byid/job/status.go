@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/objectid/objectid/byid/internal/feedcursor"
+	"github.com/objectid/objectid/internal/mongodriver"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -54,7 +55,7 @@ func Get(ctx context.Context, coll *mongo.Collection, spec Spec) (Status, error)
 	if err != nil {
 		return Status{}, err
 	}
-	h, err := j.readHistory(withoutSession(ctx))
+	h, err := j.readHistory(mongodriver.WithoutSession(ctx))
 	if err != nil {
 		return Status{}, j.named(err)
 	}
@@ -77,7 +78,7 @@ func List(ctx context.Context, state *mongo.Collection) ([]Status, error) {
 		return nil, errors.New("job: the collection is nil")
 	}
 	state = state.Database().Collection(state.Name(), options.Collection().SetReadPreference(readpref.PrimaryPreferred()))
-	jobs, err := record.Read(withoutSession(ctx), state, bson.M{})
+	jobs, err := record.Read(mongodriver.WithoutSession(ctx), state, bson.M{})
 	var list []Status
 	for _, j := range jobs {
 		err = errors.Join(err, j.Err)

@@ -14,6 +14,7 @@ import (
 	"github.com/objectid/objectid/internal/clock"
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/mongodriver"
+	"github.com/objectid/objectid/internal/mongoerr"
 	"github.com/objectid/objectid/internal/mongoinfo"
 )
 
@@ -111,13 +112,13 @@ func isAborted(err error) bool {
 	switch {
 	case errors.Is(err, errGaveUp): // on a commit, which may have happened
 		return false
-	case durable.HasLabel(err, transient), durable.HasCode(err, tooLarge, tooOld, cacheUnavailable, tooLargeForCache):
+	case mongoerr.HasLabel(err, transient), mongoerr.HasCode(err, tooLarge, tooOld, cacheUnavailable, tooLargeForCache):
 		return true
-	case errors.As(err, new(mongo.ServerError)), durable.HasCode(err, writeConcernFailed):
+	case errors.As(err, new(mongo.ServerError)), mongoerr.HasCode(err, writeConcernFailed):
 		return isOutage(err)
 	}
 	// The driver sent nothing, for want of a server or a connection.
-	return durable.IsPoolCleared(err) || mongodriver.IsNoServer(err) || mongodriver.IsNoConnection(err)
+	return mongoerr.IsPoolCleared(err) || mongodriver.IsNoServer(err) || mongodriver.IsNoConnection(err)
 }
 
 // mayHaveCommitted reports whether a commit has to be sent again to learn its outcome.
@@ -125,7 +126,7 @@ func isAborted(err error) bool {
 // label on an error of its own, which has no code.
 func mayHaveCommitted(err error) bool {
 	var command mongo.CommandError
-	if durable.HasLabel(err, transient) {
+	if mongoerr.HasLabel(err, transient) {
 		return errors.As(err, &command) && command.Code == 0
 	}
 	return isOutage(err)

@@ -81,7 +81,8 @@ func (d describer) describeUUID(u uuid.UUID) uuidFields {
 	if u.Variant() != uuid.RFC4122 {
 		return f
 	}
-	switch f.Version = int(u.Version()); f.Version {
+	f.Version = int(u.Version())
+	switch f.Version {
 	case 1, 7:
 		f.Time = d.format(time.Unix(u.Time().UnixTime()))
 	case 6:

@@ -22,7 +22,7 @@ type demoClient struct {
 // demo uses the service at base as a client would.
 func demo(ctx context.Context, base string, out io.Writer) error {
 	c := &demoClient{base: base, out: out}
-	from := time.Now().UTC().Add(-time.Minute)
+	today := time.Now().In(shopZone)
 
 	var created order
 	for i, item := range []string{"teapot", "kettle", "cup"} {
@@ -31,7 +31,7 @@ func demo(ctx context.Context, base string, out io.Writer) error {
 	}
 	c.call(ctx, http.MethodGet, "/orders/"+created.ID.String(), "", http.StatusOK)
 
-	query := "/orders?from=" + from.Format(time.RFC3339) + "&to=" + from.Add(time.Hour).Format(time.RFC3339) + "&limit=2"
+	query := "/orders?from=" + today.Format(time.DateOnly) + "&to=" + today.AddDate(0, 0, 1).Format(time.DateOnly) + "&limit=2"
 	var first, second page
 	c.decode(c.call(ctx, http.MethodGet, query, "", http.StatusOK), &first)
 	c.decode(c.call(ctx, http.MethodGet, query+"&after="+first.Next, "", http.StatusOK), &second)

@@ -94,7 +94,7 @@ func TestPagesCoverTheRange(t *testing.T) {
 	want := all[1:7]
 	for _, direction := range []string{"order=oldest", "order=newest", "sort=quantity", "sort=-quantity", "sort=item"} {
 		get := func(cursor string) (p page) {
-			w := request(h, "GET", "/orders?from=2024-03-02&to=2024-03-08T01:00:00+01:00&limit=2&"+direction+"&"+cursor, nil)
+			w := request(h, "GET", "/orders?from=2024-03-02&to=2024-03-07&limit=2&"+direction+"&"+cursor, nil)
 			require.Equal(t, http.StatusOK, w.Code, w.Body)
 			require.NoError(t, json.Unmarshal(w.Body.Bytes(), &p))
 			return p
@@ -122,10 +122,10 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 	for _, tt := range []struct{ method, target, body, want string }{
 		{"GET", "/orders/hello-world!", "", "does not have that prefix"},
 		{"GET", "/orders?after=65f1", "", "after: objectid: invalid ID"},
-		{"GET", "/orders?from=2024-02-30", "", "from: "},
-		{"GET", "/orders?to=soon", "", "to: "},
+		{"GET", "/orders?from=2024-02-30", "", "the first day is"},
+		{"GET", "/orders?to=soon", "", "the last day is"},
 		{"GET", "/orders?from=%zz", "", "query: "},
-		{"GET", "/orders?from=2024-03-02&to=2024-03-01", "", "from is after to"},
+		{"GET", "/orders?from=2024-03-02&to=2024-03-01", "", "is before the first"},
 		{"GET", "/orders?limit=0", "", "limit: "},
 		{"GET", "/orders?limit=101", "", "limit: "},
 		{"GET", "/orders?sort=secret", "", "sort: "},

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -23,6 +22,9 @@ var sorts = map[string]bson.D{
 	"-item": {{Key: "item", Value: -1}}, "-quantity": {{Key: "quantity", Value: -1}},
 }
 
+// shopZone is the time zone of the days in a query.
+var shopZone = time.UTC
+
 // withShelf adds to each order of a page the shelf on which its item lies.
 var withShelf = mongo.Pipeline{
 	{{Key: "$lookup", Value: bson.M{"from": "stock", "localField": "item", "foreignField": "_id", "as": "shelf"}}},
@@ -34,21 +36,18 @@ func badf(format string, args ...any) error {
 	return fmt.Errorf("%.0w%w", byid.ErrBadQuery, fmt.Errorf(format, args...))
 }
 
-// listOrders answers a query whose parameters are all optional: from and to, after
-// or before, limit, and order=newest or sort.
+// listOrders answers a query whose parameters are all optional: the days from and to,
+// which are both included; after or before; limit; and order=newest or sort.
 func listOrders(ctx context.Context, orders *mongo.Collection, query string) (page, error) {
 	v, queryErr := url.ParseQuery(query)
-	from, fromErr := parseTime(v, "from", time.Time{})
-	to, toErr := parseTime(v, "to", time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC))
+	created, daysErr := objectid.ParseDays(cmp.Or(v.Get("from"), "0001-01-01"), cmp.Or(v.Get("to"), "9999-12-31"), shopZone)
 	limit, _ := strconv.Atoi(cmp.Or(v.Get("limit"), strconv.Itoa(maxPage)))
 	after, before, direction, sort := v.Get("after"), v.Get("before"), v.Get("order"), v.Get("sort")
 	switch {
 	case queryErr != nil:
 		return page{}, badf("query: %w", queryErr)
-	case fromErr != nil || toErr != nil:
-		return page{}, cmp.Or(fromErr, toErr)
-	case to.Before(from):
-		return page{}, badf("from is after to")
+	case daysErr != nil:
+		return page{}, badf("from and to: %w", daysErr)
 	case after != "" && before != "":
 		return page{}, badf("give after or before, not both")
 	case limit < 1 || limit > maxPage:
@@ -56,14 +55,14 @@ func listOrders(ctx context.Context, orders *mongo.Collection, query string) (pa
 	case direction != "" && direction != "oldest" && direction != "newest":
 		return page{}, badf("order: %.40q is not oldest or newest", direction)
 	case sort == "":
-		return listByID(ctx, orders, objectid.Between(from, to), after, before, byid.Query{Limit: limit, NewestFirst: direction == "newest"})
+		return listByID(ctx, orders, created, after, before, byid.Query{Limit: limit, NewestFirst: direction == "newest"})
 	case sorts[sort] == nil || direction != "":
 		return page{}, badf("sort: want item, -item, quantity or -quantity, and no order")
 	}
 	p, err := byid.Paginate[order](ctx, orders, byid.PageQuery{
-		Filter: bson.M{"_id": objectid.Between(from, to)}, Sort: sorts[sort], Join: withShelf,
+		Filter: bson.M{"_id": created}, Sort: sorts[sort], Join: withShelf,
 		Cursor: cmp.Or(after, before), Limit: limit, Sealer: cursors,
-		Scope: fmt.Sprint(from.UTC(), to.UTC()),
+		Scope: created.String(),
 	})
 	return page{p.Items, p.Previous, p.Next}, err
 }
@@ -85,18 +84,4 @@ func listByID(ctx context.Context, orders *mongo.Collection, created objectid.Ra
 		p.Next = p.Orders[len(p.Orders)-1].ID.String()
 	}
 	return p, err
-}
-
-func parseTime(values url.Values, name string, absent time.Time) (time.Time, error) {
-	s := values.Get(name)
-	if s == "" {
-		return absent, nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		// An offset's + arrives as a space unless the client escaped it.
-		if t, err := time.Parse(layout, strings.ReplaceAll(s, " ", "+")); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, badf("%s: %.40q is not a date like 2024-03-01 or 2024-03-01T12:00:00Z", name, s)
 }

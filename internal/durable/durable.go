@@ -3,8 +3,6 @@
 package durable
 
 import (
-	"context"
-
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -30,12 +28,3 @@ func Majority() *writeconcern.WriteConcern {
 	journal := true
 	return &writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: &journal}
 }
-
-// Context returns ctx without its values. The driver finds a session among them,
-// and a reservation that joined the caller's transaction would be issued again
-// after an abort.
-func Context(ctx context.Context) context.Context { return valueless{ctx} }
-
-type valueless struct{ context.Context }
-
-func (valueless) Value(any) any { return nil }

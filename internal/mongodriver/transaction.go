@@ -1,11 +1,15 @@
 package mongodriver
 
 import (
+	"context"
 	"reflect"
 	"runtime"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 )
+
+// WithoutSession returns ctx with no session, so that what is done with it joins no transaction of the caller's.
+func WithoutSession(ctx context.Context) context.Context { return mongo.NewSessionContext(ctx, nil) }
 
 var (
 	withTransaction   = reflect.ValueOf((*mongo.Session).WithTransaction).Pointer()

@@ -8,7 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/objectid/objectid/internal/durable"
+	"github.com/objectid/objectid/internal/mongoerr"
 )
 
 // An Identity tells a collection from another that had its name. A rename keeps it.
@@ -50,7 +50,7 @@ func ListCollections(ctx context.Context, db *mongo.Database, filter bson.M, wit
 // ReadCatalog is ListCollections, with the UUIDs if the user may see them.
 func ReadCatalog(ctx context.Context, db *mongo.Database, filter bson.M) (Catalog, error) {
 	found, err := ListCollections(ctx, db, filter, true)
-	if err != nil && !durable.IsOutage(err) {
+	if err != nil && !mongoerr.IsOutage(err) {
 		return ListCollections(ctx, db, filter, false)
 	}
 	return found, err

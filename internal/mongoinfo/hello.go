@@ -3,6 +3,7 @@ package mongoinfo
 
 import (
 	"context"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -18,9 +19,10 @@ const (
 
 // A Server is what a server says of itself.
 type Server struct {
-	Msg         string `bson:"msg"`
-	ReplicaSet  string `bson:"setName"`
-	WireVersion int    `bson:"maxWireVersion"`
+	Msg         string    `bson:"msg"`
+	ReplicaSet  string    `bson:"setName"`
+	WireVersion int       `bson:"maxWireVersion"`
+	Now         time.Time `bson:"localTime"`
 
 	Cluster struct {
 		Time bson.Timestamp `bson:"clusterTime"`

@@ -10,11 +10,16 @@ import (
 	"regexp"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/objectid/objectid/internal/durable"
 	"github.com/objectid/objectid/internal/invalid"
+	"github.com/objectid/objectid/internal/mongodriver"
+	"github.com/objectid/objectid/internal/mongoerr"
+	"github.com/objectid/objectid/internal/mongoinfo"
 	"github.com/objectid/objectid/lease"
 	"github.com/objectid/objectid/lease/internal/record"
 )
@@ -81,27 +86,21 @@ var refusals = regexp.MustCompile(`\(AuthenticationFailed\)|bad auth|user is not
 // markRefusal marks the errors that trying again would not mend.
 func markRefusal(err error) error {
 	const unauthorized = 13
-	if err != nil && (durable.HasCode(err, unauthorized) || refusals.MatchString(err.Error())) {
+	if err != nil && (mongoerr.HasCode(err, unauthorized) || refusals.MatchString(err.Error())) {
 		return fmt.Errorf("%w: %w", fs.ErrPermission, err)
 	}
-	return durable.Unsupported(err)
+	return mongoerr.Unsupported(err)
 }
 
 // Now returns the time on the primary, or on the mongos.
 func (s *Store) Now(ctx context.Context) (time.Time, error) {
-	var hello struct {
-		LocalTime time.Time `bson:"localTime"`
-	}
-	raw, err := s.coll.Database().RunCommand(durable.Context(ctx), bson.M{"hello": 1}).Raw()
-	if err == nil {
-		err = bson.Unmarshal(raw, &hello)
-	}
-	return hello.LocalTime, markRefusal(err)
+	server, err := mongoinfo.Hello(mongodriver.WithoutSession(ctx), s.coll.Database(), readpref.Primary())
+	return server.Now, markRefusal(err)
 }
 
 // Get implements [lease.Store].
 func (s *Store) Get(ctx context.Context, slot uint32) (lease.Record, error) {
-	raw, err := s.coll.FindOne(durable.Context(ctx), bson.M{"_id": int64(slot)}).Raw()
+	raw, err := s.coll.FindOne(mongodriver.WithoutSession(ctx), bson.M{"_id": int64(slot)}).Raw()
 	if errors.Is(err, mongo.ErrNoDocuments) {
 		return lease.Record{Slot: slot}, nil
 	} else if err != nil {
@@ -112,7 +111,7 @@ func (s *Store) Get(ctx context.Context, slot uint32) (lease.Record, error) {
 
 // List implements [lease.Store].
 func (s *Store) List(ctx context.Context) ([]lease.Record, error) {
-	ctx = durable.Context(ctx)
+	ctx = mongodriver.WithoutSession(ctx)
 	cursor, err := s.coll.Find(ctx, bson.M{})
 	if err != nil {
 		return nil, markRefusal(err)
@@ -132,7 +131,7 @@ func (s *Store) List(ctx context.Context) ([]lease.Record, error) {
 
 // CompareAndSwap implements [lease.Store].
 func (s *Store) CompareAndSwap(ctx context.Context, old, next lease.Record) error {
-	ctx = durable.Context(ctx)
+	ctx = mongodriver.WithoutSession(ctx)
 	if old.Revision == 0 {
 		_, err := s.coll.InsertOne(ctx, encode(next))
 		if mongo.IsDuplicateKeyError(err) {

@@ -23,6 +23,9 @@ type Server struct {
 	Stop func() error
 }
 
+// SharedOnly is the environment variable that keeps tests from starting clusters, or servers of their own.
+const SharedOnly = "OBJECTID_SHARED_SERVERS_ONLY"
+
 func leaveRunning() error { return nil }
 
 // givenOrStarted returns the server whose address is in the environment variable,

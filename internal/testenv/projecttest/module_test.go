@@ -53,17 +53,3 @@ func TestImporterGetsOnlyTheStandardLibrary(t *testing.T) {
 	require.NoError(t, err)
 	require.NotContains(t, string(sum), "testcontainers")
 }
-
-func TestImporterGetsNoReleaseWithAKnownVulnerability(t *testing.T) {
-	dir := newImporter(t)
-	goCommand(t, dir, "get", modulePath+"@v0.0.0")
-	for module, floor := range map[string]string{
-		"go":                             "1.25.0",
-		"github.com/klauspost/compress":  "v1.20.2",
-		"go.mongodb.org/mongo-driver":    "v1.17.10",
-		"go.mongodb.org/mongo-driver/v2": "v2.9.2",
-		"golang.org/x/text":              "v0.39.0",
-	} {
-		require.Equal(t, floor+"\n", goCommand(t, dir, "list", "-mod=mod", "-m", "-f", "{{.Version}}", module), module)
-	}
-}

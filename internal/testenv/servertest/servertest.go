@@ -83,13 +83,14 @@ func Database(tb testing.TB, opts ...*options.ClientOptions) *mongo.Database {
 // ClusterURI returns the connection string of the shared sharded cluster.
 func ClusterURI(tb testing.TB) string {
 	tb.Helper()
+	skipIfQuick(tb)
 	return sharedCluster.addr(tb)
 }
 
 // PrivateCluster starts a sharded cluster that only tb uses, and returns its connection string.
 func PrivateCluster(tb testing.TB) string {
 	tb.Helper()
-	skipIfShort(tb)
+	skipIfQuick(tb)
 	cluster, err := devserver.StartCluster(tb.Context())
 	requireStarted(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, cluster.Stop()) })
@@ -190,7 +191,7 @@ func Private(tb testing.TB, start func(context.Context) (*devserver.Process, err
 // runForTest returns what start starts, and stops it when the test ends.
 func runForTest[S interface{ Stop() error }](tb testing.TB, start func(context.Context) (S, error)) S {
 	tb.Helper()
-	skipIfShort(tb)
+	skipIfQuick(tb)
 	server, err := start(tb.Context())
 	requireStarted(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, server.Stop()) })
@@ -201,6 +202,15 @@ func skipIfShort(tb testing.TB) {
 	tb.Helper()
 	if testing.Short() {
 		tb.Skip("needs a server, and -short is set")
+	}
+}
+
+// skipIfQuick skips a test that needs more than the shared servers, unless it may have them.
+func skipIfQuick(tb testing.TB) {
+	tb.Helper()
+	skipIfShort(tb)
+	if os.Getenv(devserver.SharedOnly) != "" {
+		tb.Skip("needs a cluster or a server of its own; make test-slow runs it")
 	}
 }
 

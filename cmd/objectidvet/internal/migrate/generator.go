@@ -104,7 +104,8 @@ func (w walker) insertAt(c inspector.Cursor) (doc ast.Expr, isInsert bool) {
 	name, _ := c.Node().(*ast.Ident)
 	obj := w.info.Uses[name]
 	fn, _ := obj.(*types.Func)
-	switch c = qualified(c); {
+	c = qualified(c)
+	switch {
 	case fn == nil && gotype.IsDriverObject(obj, "Document") && strings.HasSuffix(gotype.PathOf(obj), "/mongo"):
 		if pair, ok := c.Parent().Node().(*ast.KeyValueExpr); ok {
 			return pair.Value, true

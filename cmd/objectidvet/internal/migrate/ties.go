@@ -70,7 +70,8 @@ func tieSites(a, b *site, pos token.Pos) {
 	if a == nil {
 		return
 	}
-	switch a = a.leader(); {
+	a = a.leader()
+	switch {
 	case b == nil:
 		a.pins[pos] = true
 	case b.leader() != a:

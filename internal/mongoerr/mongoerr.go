@@ -1,4 +1,5 @@
-package durable
+// Package mongoerr tells what an error of MongoDB or its driver means.
+package mongoerr
 
 import (
 	"errors"

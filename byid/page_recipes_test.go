@@ -55,21 +55,28 @@ func TestSlowRecipes(t *testing.T) {
 	require.Equal(t, "[{a blue cup Acme Ltd} {a kettle Acme Ltd} {a blue teapot Acme Ltd} {a spoon Acme Ltd}]", run(`"$buyer.name"`))
 	require.Equal(t, ids(3, 0), run("textScore"))
 	require.Equal(t, ids(1, 3, 0), run("$geoNear"))
-	require.Equal(t, "5", run("optional bounds"))
 	require.Equal(t, "4", run("1,000 or more"))
 	require.Equal(t, "[{2024-03-01 1} {2024-03-31 2}]", run("$dateToString"))
 
-	// The handler is given requests, one after the other.
-	handler := servertest.FindSnippet(t, "go", `"GET /orders"`)
-	handler.Code += `for _, query := range []string{"page=last", "cursor=junk"} {
-		w := httptest.NewRecorder()
-		http.DefaultServeMux.ServeHTTP(w, httptest.NewRequest("GET", "/orders?"+query, nil))
-		fmt.Print(w.Code, " ", w.Body)
+	// serve gives requests to a recipe's handler, one after the other.
+	serve := func(text string, targets ...string) string {
+		handler := servertest.FindSnippet(t, "go", text)
+		handler.Code += fmt.Sprintf(`for _, target := range %#v {
+			w := httptest.NewRecorder()
+			http.DefaultServeMux.ServeHTTP(w, httptest.NewRequest("GET", target, nil))
+			fmt.Print(w.Code, " ", w.Body)
+		}
+		`, targets)
+		out, err := handler.Build(t)(servertest.MongoURI(t), db.Name()).Output()
+		require.NoError(t, err)
+		return string(out)
 	}
-	`
-	out, err := handler.Build(t)(servertest.MongoURI(t), db.Name()).Output()
-	require.NoError(t, err)
-	good, bad, _ := strings.Cut(strings.TrimPrefix(string(out), "200 "), "\n")
+	const count = "/orders/count?"
+	require.Regexp(t, `^200 5\n200 3\n200 2\n200 1\n400 .*the last day is "soon"`,
+		serve("optional bounds", count, count+"from=2024-03-01&to=", count+"to=2024-02-29", count+"from=2024-03-01&to=2024-03-30", count+"to=soon"))
+
+	out := serve(`"GET /orders"`, "/orders?page=last", "/orders?cursor=junk")
+	good, bad, _ := strings.Cut(strings.TrimPrefix(out, "200 "), "\n")
 	var page byid.Page[struct{}]
 	require.NoError(t, json.Unmarshal([]byte(good), &page))
 	require.Len(t, page.Items, 4)

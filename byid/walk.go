@@ -1,22 +1,3 @@
-// Package byid works through a collection in _id order, which for ObjectIds is the
-// order of creation, to the second. It uses version 2 of the MongoDB driver, and only reads.
-//
-//   - [List] returns one page of a list, forward or back from a cursor.
-//   - [Paginate] does the same in any order, with cursors that give nothing away.
-//   - [Relay] gives such a page as a GraphQL connection.
-//   - [Follow] gives the documents that are new since a cursor, and misses none.
-//   - [Tail] does the same in a loop.
-//   - [Partition] cuts a range into parts with equal numbers of documents, to
-//     work on in parallel.
-//   - [Batches] walks a range in steps of a given size.
-//
-// For a purge, a backfill or an export that keeps its own progress, see package
-// [github.com/objectid/objectid/byid/job].
-//
-// List, Partition and Batches rely on the _id index, or on a collection that is
-// clustered by _id. A time series collection has neither, so each of their queries
-// would scan it. No range holds the zero ID, so none of them meets a document with
-// that _id.
 package byid
 
 import (

@@ -174,7 +174,8 @@ func (p *pager) keyAt(ctx context.Context) (key sortKey, err error) {
 	})
 	if err == nil && key != nil && unfiltered {
 		var listed map[string]bool
-		if listed, err = p.listed(ctx, []sortKey{key}); !listed[bytesOf(p.order.id(key))] {
+		listed, err = p.listed(ctx, []sortKey{key})
+		if !listed[bytesOf(p.order.id(key))] {
 			key = nil
 		}
 	}
