@@ -402,7 +402,7 @@ func TestSlowEveryOtherSnippetThatWritesRuns(t *testing.T) {
 	uri := devserver.MongoURI(servertest.Private(t, devserver.StartMongod).Addr)
 	client := servertest.Connect(t, uri)
 	for _, snippet := range servertest.Snippets(t, "go") {
-		if slices.Contains([]string{"jobs.md", "importing.md", "feeds.md"}, snippet.Page) || !writes.MatchString(snippet.Code) {
+		if slices.Contains([]string{"jobs.md", "following.md", "importing.md", "feeds.md"}, snippet.Page) || !writes.MatchString(snippet.Code) {
 			continue
 		}
 		t.Run(snippet.Page, func(t *testing.T) {

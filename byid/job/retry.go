@@ -31,6 +31,7 @@ var errGaveUp = errors.New("gave up")
 // up. Time without a primary does not count toward that.
 func retry(ctx context.Context, passes func(error) bool, f func() error) error {
 	tries, spent := 0, time.Duration(0)
+	var cause error // A try that ctx's deadline cuts short says less than the one before.
 	for failures, last := 1, time.Now(); ; failures++ {
 		err := f()
 		if err == nil || !passes(err) {
@@ -38,6 +39,9 @@ func retry(ctx context.Context, passes func(error) bool, f func() error) error {
 		}
 		if !hasNoPrimary(err) {
 			tries, spent = tries+1, spent+time.Since(last)
+		}
+		if cause == nil || !mongo.IsTimeout(err) {
+			cause = err
 		}
 		last = time.Now()
 
@@ -52,7 +56,7 @@ func retry(ctx context.Context, passes func(error) bool, f func() error) error {
 			longest /= 10 // it takes many tries to fit between the writes to a busy document
 		}
 		if ended := clock.Sleep(ctx, clock.Backoff(failures, longest)); ended != nil {
-			return fmt.Errorf("%w, after: %w", ended, err)
+			return fmt.Errorf("%w, after: %w", ended, cause)
 		}
 	}
 }
