@@ -9,7 +9,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
 // Where many calls wait with filters of their own, most changes match few of them. One query with a
@@ -52,22 +51,27 @@ func screen(ctx context.Context, coll *mongo.Collection, changes []change, erran
 
 var onlyMark = bson.M{"_id": bson.M{"$literal": 0}}
 
-// runFacets returns the results of facets over the documents of changes.
-func runFacets(ctx context.Context, coll *mongo.Collection, changes []change, facets bson.D) (results []bson.RawElement, err error) {
+// runFacets returns the results of facets over the documents of changes. It sends the command itself,
+// since Aggregate would not pass the time limit on to the server.
+func runFacets(ctx context.Context, coll *mongo.Collection, changes []change, facets bson.D) ([]bson.RawElement, error) {
 	ctx, cancel := context.WithTimeout(ctx, screenTime)
 	defer cancel()
-	opts := options.Aggregate().SetHint(idHint(nil)).SetCustom(bson.M{"maxTimeMS": screenTime.Milliseconds()}) // The driver sends none for a cursor.
-	err = readAfter(ctx, coll, changes[len(changes)-1].time, func(ctx context.Context) error {
-		cursor, err := coll.Aggregate(ctx, bson.A{bson.M{"$match": wasChanged(changes)}, bson.M{"$facet": facets}}, opts)
-		if err != nil {
-			return err
-		}
-		return each(ctx, cursor, func(c *mongo.Cursor) (err error) {
-			results, err = slices.Clone(c.Current).Elements()
-			return err
-		})
-	})
-	return results, err
+	pipeline, err := bson.Marshal(bson.M{"pipeline": bson.A{bson.M{"$match": wasChanged(changes)}, bson.M{"$facet": facets}}})
+	if err != nil {
+		return nil, err
+	}
+	reply, err := coll.Database().RunCommand(ctx, bson.D{
+		{Key: "aggregate", Value: coll.Name()},
+		{Key: "pipeline", Value: bson.Raw(pipeline).Lookup("pipeline")}, // As bytes, it is out of reach of the client's registry.
+		{Key: "hint", Value: idHint(nil)},
+		{Key: "readConcern", Value: bson.M{"level": "majority", "afterClusterTime": changes[len(changes)-1].time}},
+		{Key: "cursor", Value: bson.M{}},
+	}).Raw()
+	if err != nil {
+		return nil, err
+	}
+	results, _ := reply.Lookup("cursor", "firstBatch", "0").DocumentOK()
+	return results.Elements()
 }
 
 var plainOperators = []string{"$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$exists", "$not", "$and", "$or", "$nor"}

@@ -73,9 +73,10 @@ func TestAThousandCallsWaitOnOneStream(t *testing.T) {
 	const n = 1000
 	var connections, mostConnections, finds atomic.Int32
 	pool := &event.PoolMonitor{Event: func(e *event.PoolEvent) {
-		if e.Type == event.ConnectionCheckedOut {
+		switch e.Type {
+		case event.ConnectionCheckedOut:
 			mostConnections.Store(max(mostConnections.Load(), connections.Add(1)))
-		} else if e.Type == event.ConnectionCheckedIn {
+		case event.ConnectionCheckedIn:
 			connections.Add(-1)
 		}
 	}}

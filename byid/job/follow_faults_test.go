@@ -163,7 +163,7 @@ func TestSlowFollowsMemoryDoesNotGrowWithItsBacklog(t *testing.T) {
 		for n := 1; n < backlog; n += 10_000 {
 			addEntries(t, coll, n, n+10_000)
 		}
-		require.ErrorIs(t, follow(t, coll, spec, func(ctx context.Context, e entry) error {
+		require.ErrorIs(t, follow(t, coll, spec, func(_ context.Context, e entry) error {
 			if e.N%(backlog/20) == 0 {
 				var stats runtime.MemStats
 				runtime.GC()
