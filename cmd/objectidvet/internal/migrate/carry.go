@@ -35,7 +35,7 @@ func (w walker) mayCarry(e ast.Expr, seen map[token.Pos]bool) bool {
 			if pair, ok := e.(*ast.KeyValueExpr); ok {
 				e = pair.Value
 			}
-			return w.mayCarry(e, seen)
+			return w.mayAdd(e, seen)
 		})
 	}
 	switch e := ast.Unparen(e).(type) {
@@ -62,6 +62,12 @@ func (w walker) mayCarry(e ast.Expr, seen map[token.Pos]bool) bool {
 	return true
 }
 
+// mayAdd is mayCarry for a value that is put inside another. If it holds an ID, its own trail may be lost there.
+func (w walker) mayAdd(e ast.Expr, seen map[token.Pos]bool) bool {
+	t := w.typeOf(e)
+	return !gotype.IsDriverID(t) && w.mayShow(t, gotype.IsDriverID) || w.mayCarry(e, seen)
+}
+
 // mayFill reports whether the mention of a variable at c may put a lost value in it.
 func (w walker) mayFill(c inspector.Cursor, seen map[token.Pos]bool) bool {
 	switch parent := c.Parent(); role(c) {
@@ -72,7 +78,7 @@ func (w walker) mayFill(c inspector.Cursor, seen map[token.Pos]bool) bool {
 		if values == nil { // An interface that is declared without a value is there to be filled.
 			return gotype.IsInterface(w.typeOf(c.Node().(ast.Expr)))
 		}
-		return w.mayCarry(values[min(c.ParentEdgeIndex(), len(values)-1)], seen)
+		return w.mayAdd(values[min(c.ParentEdgeIndex(), len(values)-1)], seen)
 	case edge.CallExpr_Fun, edge.CallExpr_Args: // What a library is given is judged at that call.
 		fn := gotype.Callee(w.info, parent.Node())
 		return fn == nil || w.owns(fn) || w.riskOfCall(parent, fn) < inspected

@@ -121,6 +121,9 @@ func TestATemplateSeesOneTypeHoweverItsValuesReachIt(t *testing.T) {
 	ways := []struct{ post, code string }{
 		{".Post", `data := map[string]any{"Post": post, "Me": me}; t.Execute(out, data)`},
 		{".Data.Post", `p := &page{Data: map[string]any{}}; p.Data["Post"] = post; p.Me = me; t.Execute(out, p)`},
+		{".Data.Post", `p := &page{Data: map[string]any{}}; p.Data["Post"], p.Data["Me"] = post, me; t.Execute(out, map[string]any{"Data": p.Data, "Me": p.Data["Me"]})`},
+		{".Data.Post", `t.Execute(out, page{Data: map[string]any{"Post": post}, Me: me})`},
+		{".Post", `var data struct{ Post, Me any }; data.Post, data.Me = &post, me; t.Execute(out, data)`},
 		{".Data.Post", `p := page{Me: me}; p.set("Post", post); t.ExecuteTemplate(out, "", p)`},
 		{".Data.Post", `p := page{Me: me}; p.set("Post", post); run := t.Execute; run(out, p)`},
 		{".Data.Post", `p := page{Me: me}; p.set("Post", post); var r runner = t; r.Execute(out, p)`},
@@ -146,7 +149,7 @@ func TestATemplateSeesOneTypeHoweverItsValuesReachIt(t *testing.T) {
 		func fill(data map[string]any, post Post) { data["Post"] = post }
 		func init() {
 			me := bson.NewObjectID()
-			post, t := Post{me}, template.Must(template.New("").Funcs(template.FuncMap{"first": context.TODO}).Parse("{{eq %s.Author .Me}} "))
+			post, t := Post{me}, template.Must(template.New("").Funcs(template.FuncMap{"first": os.Getpid}).Parse("{{eq %s.Author .Me}} "))
 			%s
 		}
 	`
@@ -157,7 +160,9 @@ func TestATemplateSeesOneTypeHoweverItsValuesReachIt(t *testing.T) {
 			code += "func render[T any](t *template.Template, data T) { t.Execute(out, data) }\n"
 		}
 		p.put("way/way.go", code)
-		require.Contains(t, p.refuses(), "package template may run a template", way.code)
+		output := p.refuses()
+		require.Contains(t, output, "package template may run a template", way.code)
+		require.NotContains(t, output, "template.Must", "that line would hide a fault")
 		p.migrate(0, "-partial", "./way")
 		p.put("main.go", `package main; import _ "example.com/shop/way"; func main() {}`)
 		require.Equal(t, "true ", p.goRun("run", "."), "%d: %s", i, way.code)
