@@ -4,10 +4,6 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/google/uuid"
-	"github.com/oklog/ulid/v2"
-	"github.com/rs/xid"
-	"github.com/segmentio/ksuid"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -18,29 +14,19 @@ import (
 	"github.com/objectid/objectid/typed"
 )
 
-func newV7() uuid.UUID { return uuid.Must(uuid.NewV7()) }
-
 func BenchmarkParse(b *testing.B) {
-	o, x, l, k, u := objectid.New().Hex(), xid.New().String(), ulid.Make().String(), ksuid.New().String(), newV7().String()
+	o := objectid.New().Hex()
 	b.Run("driver", loop(func() { driverID, _ = bson.ObjectIDFromHex(o) }))
 	b.Run("objectid", loop(func() { ourID, _ = objectid.Parse(o) }))
 	hidden := invoiceIDs.Encode(objectid.New())
 	b.Run("opaque", loop(func() { ourID, _ = invoiceIDs.Decode(hidden) }))
-	b.Run("xid", loop(func() { xidID, _ = xid.FromString(x) }))
-	b.Run("ULID", loop(func() { ulidID, _ = ulid.ParseStrict(l) }))
-	b.Run("KSUID", loop(func() { ksuidID, _ = ksuid.Parse(k) }))
-	b.Run("UUIDv7", loop(func() { uuidID, _ = uuid.Parse(u) }))
 }
 
 func BenchmarkHex(b *testing.B) {
-	d, o, x, l, k, u := bson.NewObjectID(), objectid.New(), xid.New(), ulid.Make(), ksuid.New(), newV7()
+	d, o := bson.NewObjectID(), objectid.New()
 	b.Run("driver", loop(func() { text = d.Hex() }))
 	b.Run("objectid", loop(func() { text = o.Hex() }))
 	b.Run("opaque", loop(func() { text = invoiceIDs.Encode(o) }))
-	b.Run("xid", loop(func() { text = x.String() }))
-	b.Run("ULID", loop(func() { text = l.String() }))
-	b.Run("KSUID", loop(func() { text = k.String() }))
-	b.Run("UUIDv7", loop(func() { text = u.String() }))
 }
 
 func thousand[T any](newID func() T) []T {
@@ -66,10 +52,6 @@ func BenchmarkMarshalJSON1000(b *testing.B) {
 	b.Run("driver", marshalJSON(bson.NewObjectID))
 	b.Run("objectid", marshalJSON(objectid.New))
 	b.Run("opaque", marshalJSON(typed.New[invoice]))
-	b.Run("xid", marshalJSON(xid.New))
-	b.Run("ULID", marshalJSON(ulid.Make))
-	b.Run("KSUID", marshalJSON(ksuid.New))
-	b.Run("UUIDv7", marshalJSON(newV7))
 }
 
 func unmarshalJSON[T any](newID func() T) func(*testing.B) {
@@ -90,10 +72,6 @@ func BenchmarkUnmarshalJSON1000(b *testing.B) {
 	b.Run("driver", unmarshalJSON(bson.NewObjectID))
 	b.Run("objectid", unmarshalJSON(objectid.New))
 	b.Run("opaque", unmarshalJSON(typed.New[invoice]))
-	b.Run("xid", unmarshalJSON(xid.New))
-	b.Run("ULID", unmarshalJSON(ulid.Make))
-	b.Run("KSUID", unmarshalJSON(ksuid.New))
-	b.Run("UUIDv7", unmarshalJSON(newV7))
 }
 
 type order[T any] struct {

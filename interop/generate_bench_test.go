@@ -4,10 +4,6 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/google/uuid"
-	"github.com/oklog/ulid/v2"
-	"github.com/rs/xid"
-	"github.com/segmentio/ksuid"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -35,10 +31,6 @@ func loop(f func()) func(*testing.B) {
 var (
 	ourID    objectid.ID
 	driverID bson.ObjectID
-	xidID    xid.ID
-	ulidID   ulid.ULID
-	ksuidID  ksuid.KSUID
-	uuidID   uuid.UUID
 	text     string
 )
 
@@ -57,10 +49,6 @@ func BenchmarkNew(b *testing.B) {
 	})
 	b.Run("objectid-NewSecure", loop(func() { ourID = objectid.NewSecure() }))
 	b.Run("objectid-NewPrecise", loop(func() { ourID = objectid.NewPrecise() }))
-	b.Run("xid", loop(func() { xidID = xid.New() }))
-	b.Run("ULID", loop(func() { ulidID = ulid.Make() }))
-	b.Run("KSUID", loop(func() { ksuidID = ksuid.New() }))
-	b.Run("UUIDv7", loop(func() { uuidID = uuid.Must(uuid.NewV7()) }))
 }
 
 // sustained returns a benchmark of at least n calls of f, for work whose rate a
@@ -99,8 +87,4 @@ func BenchmarkNew2Goroutines(b *testing.B) {
 	b.Run("driver", parallel(func() { bson.NewObjectID() }))
 	b.Run("objectid", parallel(func() { objectid.New() }))
 	b.Run("objectid-16shards", parallel(func() { sharded.New() }))
-	b.Run("xid", parallel(func() { xid.New() }))
-	b.Run("ULID", parallel(func() { ulid.Make() }))
-	b.Run("KSUID", parallel(func() { ksuid.New() }))
-	b.Run("UUIDv7", parallel(func() { uuid.Must(uuid.NewV7()) }))
 }

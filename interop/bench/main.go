@@ -69,8 +69,6 @@ var groups = []group{
 	{"Next, flat out for seconds", "Next$", ours, "", 3, 1},
 	{"Parsing an ID", "Parse$", ours, "", 8, 1},
 	{"An ID's string", "Hex$", ours, "", 8, 1},
-	{"A Snowflake ID", "Snowflake$", ours, "", 3, 1},
-	{"A segment's number", "Segment$", ours, "", 1, 3},
 }
 
 func main() {

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rs/xid"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/objectid/objectid"
@@ -33,7 +32,6 @@ func main() {
 	}
 	faults := report("objectid", objectid.New)
 	report("driver", func() objectid.ID { return objectid.ID(bson.NewObjectID()) })
-	report("xid", func() objectid.ID { return objectid.ID(xid.New()) })
 	if faults > 0 {
 		log.Fatal("objectid broke a promise")
 	}
