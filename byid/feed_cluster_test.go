@@ -35,8 +35,10 @@ func TestSlowAFeedThroughMongos(t *testing.T) {
 		return admin.RunCommand(t.Context(), append(bson.D{{Key: name, Value: value}}, more...)).Err()
 	}
 	moveChunk := func(t *testing.T, ns string, id any, shard string) {
-		assert.NoError(t, command("moveChunk", ns, bson.E{Key: "find", Value: bson.M{"_id": id}},
-			bson.E{Key: "to", Value: shard}, bson.E{Key: "_waitForDelete", Value: true}))
+		assert.EventuallyWithT(t, func(t *assert.CollectT) { // A busy shard may refuse.
+			assert.NoError(t, command("moveChunk", ns, bson.E{Key: "find", Value: bson.M{"_id": id}},
+				bson.E{Key: "to", Value: shard}, bson.E{Key: "_waitForDelete", Value: true}))
+		}, 3*time.Minute, 100*time.Millisecond)
 	}
 	// byRegion returns a collection whose region 0 is on one shard, and region 1 on the other.
 	byRegion := func(t *testing.T, name string) *mongo.Collection {

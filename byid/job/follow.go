@@ -23,7 +23,7 @@ import (
 // Up to [Spec.Size] documents share a transaction with the job's cursor, so the writes that do makes
 // with its context happen once for each insert. Do may be called again for a document whose
 // transaction was aborted, and may pass over one without writing. The document was read before
-// the transaction, and one that is deleted before its turn never comes.
+// the transaction, and one that is deleted before it is read never comes.
 //
 // With [Spec.Idempotent] there is no transaction, and the cursor is saved twice a second. An error
 // then repeats only the document that failed, and a kill those since the last save.

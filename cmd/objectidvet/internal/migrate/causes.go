@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // This file tells why declarations keep the driver's type. With -partial, each cause is a note.
@@ -107,7 +108,7 @@ func (m *migration) refusal() error {
 		for _, pos := range m.obstacles[why] {
 			f := m.fileAt(pos)
 			line := f.line(pos, false)
-			code := strings.Fields(strings.SplitN(string(f.src), "\n", line+1)[line-1])
+			code := strings.FieldsFunc(strings.Split(string(f.src), "\n")[line-1], func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 			lines = append(lines, note{path: f.path, line: line, text: fmt.Sprintf("%.100s", strings.Join(code, " "))})
 		}
 		fmt.Fprintf(&text, "\nBecause %s:\n", why)
