@@ -31,7 +31,7 @@ test-slow:
 
 # Change streams and snapshots differ between versions of MongoDB.
 test-mongodb:
-	MONGODB_VERSION=$(VERSION) go test -tags slow -p 1 -skip 'Million|AnyPage|Memory' -timeout 30m ./byid/...
+	MONGODB_VERSION=$(VERSION) go test -tags slow -count 1 -p 1 -skip 'Million|AnyPage|Memory' -timeout 30m ./byid/...
 
 # What needs no server, and takes long to build.
 test-tools:

@@ -260,8 +260,8 @@ func TestADocumentThatCannotBeDecodedIsNamedAfterThoseBeforeIt(t *testing.T) {
 
 func TestAnIDThatIsTooLongForACursorIsNamed(t *testing.T) {
 	coll := plainCollection(t)
-	if !servertest.AtLeast(t, coll.Database().Client(), 6) {
-		t.Skip("this server's resume tokens hold no _id")
+	if !servertest.AtLeast(t, coll.Database().Client(), 7) {
+		t.Skip("this server's resume tokens are shorter, so the cursor fits")
 	}
 	c := newConsumer(t, coll, nil, 1)
 	c.q.Sealer = sealer(t, "cursor", 1)

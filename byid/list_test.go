@@ -159,9 +159,10 @@ func TestADeepPageReadsOnlyItsOwnKeys(t *testing.T) {
 func TestADeepPageOfAClusteredCollectionReadsOnlyItsOwnDocuments(t *testing.T) {
 	ids := history(t, 2000)
 	coll := fill(t, clusteredCollection(t), ids)
+	old := !servertest.AtLeast(t, coll.Database().Client(), 7)
 	for _, query := range servertest.Profile(t, coll, func() {
-		page(t, coll, objectid.All(), byid.Query{After: ids[1000], Limit: 20})
-		page(t, coll, objectid.All(), byid.Query{Before: ids[1000], Limit: 20})
+		page(t, coll, objectid.All(), byid.Query{After: ids[1000], Limit: 20, SkipOtherIDs: old})
+		page(t, coll, objectid.All(), byid.Query{Before: ids[1000], Limit: 20, SkipOtherIDs: old})
 	}) {
 		require.LessOrEqual(t, query.Docs, 22)
 	}
