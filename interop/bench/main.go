@@ -55,7 +55,7 @@ var groups = []group{
 	{"The same, beside a keyset query", "PageBesideOr$", byid, "", 1, 10},
 	{"Pages by two fields and _id", "WalkBesideOr$", byid, "", 1, 10},
 	{"Catching up on 100,000 inserts", "FeedCatchUp$", byid, "", 1, 4},
-	{"The same on 10,000 in one transaction", "FeedTransaction$", byid, "", 1, 3},
+	{"The same on 10,000 in one transaction", "FeedTransaction$", byid, "", 1, 6},
 	{"From an insert to a waiting call's return", "FeedWake$", byid, "", 5, 1},
 	{"The same, until 1,000 have returned", "FeedWake1000$", byid, "", 1, 3},
 	{"The same for one of 1,000 with filters of their own", "FeedWakeOneOf1000$", byid, "", 3, 1},
