@@ -11,12 +11,13 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 )
 
-// Where many calls wait with filters of their own, most changes match few of them. One query with a
-// $facet for each filter says which, and the rest need no fetch. It only ever saves work: if it
-// fails or runs out of time, each filter is fetched.
+// Where many calls wait with filters of their own, most changes match few of them. A query with a
+// $facet for each filter says which, and the rest need no fetch. Facets are costly, so many filters
+// are first tried in groups. It only ever saves work: if it fails or runs out of time, each filter is fetched.
 const (
 	minFacets    = 3 // with fewer, their fetches are as quick
-	maxFacets    = 1000
+	groupSize    = 32
+	maxFilters   = 1024 // in one query
 	maxFacetSize = 8 << 10
 	screenTime   = time.Second
 )
@@ -26,27 +27,44 @@ func screen(ctx context.Context, coll *mongo.Collection, changes []change, erran
 	errands = slices.DeleteFunc(errands, func(e errand) bool {
 		return len(changes)-e.first > hubBatch || e.filter == "" || len(e.filter) > maxFacetSize || !isPlain(bson.Raw(e.filter))
 	})
-	if len(errands) < minFacets {
-		return nil
-	}
 	needless = map[errand]bool{}
-	for some := range slices.Chunk(errands, maxFacets) {
-		first, facets := len(changes), make(bson.D, len(some))
-		for i, e := range some {
-			first = min(first, e.first)
-			facets[i] = bson.E{Key: strconv.Itoa(i), Value: bson.A{bson.M{"$match": bson.Raw(e.filter)}, bson.M{"$limit": 1}, bson.M{"$project": onlyMark}}}
-		}
-		results, err := runFacets(ctx, coll, changes[first:], facets)
-		if err != nil {
-			break
-		}
-		for _, result := range results {
-			i, _ := strconv.Atoi(result.Key())
-			matches, _ := result.Value().Array().Values()
-			needless[some[i]] = len(matches) == 0
+	for left := range slices.Chunk(errands, maxFilters) {
+		for _, size := range []int{groupSize, 1} {
+			groups := slices.Collect(slices.Chunk(left, size))
+			if len(groups) < minFacets {
+				continue
+			}
+			idle, err := idleGroups(ctx, coll, changes, groups)
+			if err != nil {
+				return needless
+			}
+			for _, e := range idle {
+				needless[e] = true
+			}
+			left = slices.DeleteFunc(left, func(e errand) bool { return needless[e] })
 		}
 	}
 	return needless
+}
+
+// idleGroups returns the errands of the groups in which no filter matches any of changes.
+func idleGroups(ctx context.Context, coll *mongo.Collection, changes []change, groups [][]errand) (idle []errand, err error) {
+	first, facets := len(changes), make(bson.D, len(groups))
+	for i, group := range groups {
+		filters := make([]bson.Raw, len(group))
+		for j, e := range group {
+			first, filters[j] = min(first, e.first), bson.Raw(e.filter)
+		}
+		facets[i] = bson.E{Key: strconv.Itoa(i), Value: bson.A{bson.M{"$match": bson.M{"$or": filters}}, bson.M{"$limit": 1}, bson.M{"$project": onlyMark}}}
+	}
+	results, err := runFacets(ctx, coll, changes[first:], facets)
+	for _, result := range results {
+		if matches, _ := result.Value().Array().Values(); len(matches) == 0 {
+			i, _ := strconv.Atoi(result.Key())
+			idle = append(idle, groups[i]...)
+		}
+	}
+	return idle, err
 }
 
 var onlyMark = bson.M{"_id": bson.M{"$literal": 0}}

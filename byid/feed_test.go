@@ -232,6 +232,26 @@ func TestUpdatesGiveADocumentAsItIsByThen(t *testing.T) {
 	require.Empty(t, without.drain())
 }
 
+func TestTheItemsOfAPartShareNoMemory(t *testing.T) {
+	type item struct {
+		Bytes []byte
+		Doc   bson.Raw
+		Value bson.RawValue
+		Any   any
+	}
+	coll := plainCollection(t)
+	for _, text := range []string{"one", "two", strings.Repeat("long", 5000)} {
+		insertRows(t, coll, bson.M{"bytes": []byte(text), "doc": bson.M{"text": text}, "value": text, "any": []byte(text)})
+	}
+	cursor, err := coll.Find(t.Context(), bson.M{})
+	require.NoError(t, err)
+	var want []item
+	require.NoError(t, cursor.All(t.Context(), &want))
+	feed, err := byid.Follow[item](t.Context(), coll, byid.FeedQuery{Limit: 3, Sealer: byid.Unsealed})
+	require.NoError(t, err)
+	require.Equal(t, want, feed.Items)
+}
+
 func TestADocumentThatCannotBeDecodedIsNamedAfterThoseBeforeIt(t *testing.T) {
 	for _, scanned := range []bool{true, false} {
 		c := newConsumer(t, plainCollection(t), nil, 10)

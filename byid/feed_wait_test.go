@@ -109,6 +109,7 @@ func TestAThousandCallsWaitOnOneStream(t *testing.T) {
 		}
 	}
 	t.Logf("%d finds, and at most %d connections", finds.Load(), mostConnections.Load())
+	require.Less(t, finds.Load(), int32(30), "only the filters that match are fetched")
 	require.Less(t, mostConnections.Load(), int32(50), "the application had half of the pool to itself")
 
 	cancel()

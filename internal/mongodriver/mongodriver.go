@@ -3,6 +3,7 @@
 package mongodriver
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -93,7 +94,7 @@ func Encode(coll *mongo.Collection, filter any) (bson.Raw, error) {
 	return value.Value, nil
 }
 
-// A Decoder decodes a document into what a pointer points to.
+// A Decoder decodes a document into what a pointer points to. It is not safe for concurrent use.
 type Decoder func(doc bson.Raw, pointer any) error
 
 var decoderOptions = map[string]func(*bson.Decoder){
@@ -117,8 +118,10 @@ func NewDecoder(coll *mongo.Collection) (Decoder, error) {
 			setters = append(setters, set)
 		}
 	}
+	buffered := bufio.NewReader(nil) // which the driver would otherwise allocate for each document
 	return func(doc bson.Raw, pointer any) error {
-		dec := bson.NewDecoder(bson.NewDocumentReader(bytes.NewReader(doc)))
+		buffered.Reset(bytes.NewReader(doc))
+		dec := bson.NewDecoder(bson.NewDocumentReader(buffered))
 		if registry != nil {
 			dec.SetRegistry(registry)
 		}
