@@ -13,9 +13,10 @@ SLOW_TESTS = ./byid/... ./cmd/objectid ./lease/mongostore ./lease/zkstore ./segm
 
 .PHONY: test test-interop test-slow test-mongodb test-tools test-newest-go lint bench soak
 
-# The tests share one MongoDB. The second command runs what the race detector would distort or slow too much.
+# The tests share one MongoDB, and mostly wait for it, so many run at once.
+# The second command runs what the race detector would distort or slow too much.
 test:
-	go run ./internal/testenv/withmongo go test -race -parallel 4 -skip 'TestDocSnippetsCompile|Allocat' ./...
+	go run ./internal/testenv/withmongo go test -race -p 4 -parallel 6 -skip 'TestDocSnippetsCompile|Allocat' ./...
 	go test -vet=off -run 'Allocat|Inlined|RealSize|Fork|PID1' . ./mongov1 ./mongov2 ./opaque ./typed
 
 # The second command also runs the MongoDB tests again, on the newest drivers.
