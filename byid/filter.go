@@ -19,10 +19,14 @@ func checkFilter(field string, filter any) (any, error) {
 		return nil, fmt.Errorf("byid: %s %w", field, err)
 	}
 	if asksForNear(filter) {
-		return nil, fmt.Errorf("byid: %s has $near or $nearSphere, whose order the list would not have; "+
-			"for the nearest first, put $geoNear in PageQuery.Stages, and to filter by distance, use $geoWithin", field)
+		return nil, errNear(field)
 	}
 	return filter, nil
+}
+
+func errNear(field string) error {
+	return fmt.Errorf("byid: %s has $near or $nearSphere, whose order the list would not have; "+
+		"for the nearest first, put $geoNear in PageQuery.Stages, and to filter by distance, use $geoWithin", field)
 }
 
 var nearOperators = []string{"$near", "$nearSphere", "$geoNear"}
@@ -60,13 +64,19 @@ func asksForNear(v any) bool {
 // encodeFilter is checkFilter for a filter that goes into a digest. It returns the filter as coll
 // would send it, or nil if there is none.
 func encodeFilter(coll *mongo.Collection, field string, filter any) (bson.Raw, error) {
-	filter, err := checkFilter(field, filter)
-	if err != nil || filter == nil {
-		return nil, err
+	filter, err := idindex.CheckFilter(filter)
+	if err != nil {
+		return nil, fmt.Errorf("byid: %s %w", field, err)
+	}
+	if filter == nil {
+		return nil, nil
 	}
 	doc, err := mongodriver.Encode(coll, filter)
 	if err != nil {
 		return nil, fmt.Errorf("byid: %s: %w", field, err)
+	}
+	if asksForNear(doc) {
+		return nil, errNear(field)
 	}
 	return doc, nil
 }
