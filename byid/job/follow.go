@@ -66,12 +66,13 @@ func (j *job) follow(ctx context.Context, do docFunc) error {
 	if err := j.checkFollowing(); err != nil {
 		return err
 	}
-	j.follows, j.SkipOtherIDs, j.TrustTimes = true, true, true // A feed reads nothing into an _id.
+	j.follows = true
+	j.SkipOtherIDs, j.TrustTimes = true, true // A feed takes _ids of any type and age, so Run's checks of them are left out.
 	for {
 		err := j.run(ctx, objectid.All(), func(ctx context.Context, t *term, stored record.Job) error {
 			return newFollower(t, stored, do).work(ctx)
 		})
-		if err == nil {
+		if err == nil { // A run ends without an error only if it finds no collection.
 			err = errAbsent
 		}
 		if j.NoWait || ctx.Err() != nil || !errors.Is(err, ErrSuspended) && !errors.Is(err, errAbsent) {

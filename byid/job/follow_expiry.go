@@ -29,7 +29,7 @@ func (f *follower) recordExpiry(ctx context.Context, cause error) error {
 	checkpoint := f.checkpointAt(place{cursor: f.cursor, documents: f.progress.Done})
 	checkpoint["expired"] = bson.M{"$literal": cause.Error()}
 	err := retry(ctx, isOutage, func() error {
-		if err := f.checkCollection(ctx); err != nil { // One that was replaced is ErrReplaced first.
+		if err := f.checkCollection(ctx); err != nil { // If the collection was replaced, the user hears of that first.
 			return err
 		}
 		return f.update(ctx, 1, checkpoint)

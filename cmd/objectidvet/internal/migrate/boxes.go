@@ -36,7 +36,8 @@ type exposure struct {
 	expr ast.Expr // the value, if there is just one
 }
 
-// box records that the value of e enters an interface. From an empty one, a template may call any of its methods.
+// box records that the value of e enters an interface. IsEmpty says that the interface has no
+// methods, as with any. A template that is given it can then call all of the value's own.
 func (w walker) box(e ast.Expr, isEmpty bool) {
 	t := w.typeOf(e)
 	matters := isLookalike(t) || hasInside(t, gotype.IsDriverID) || hasInside(t, gotype.IsTypeParam) || isEmpty && w.mayShow(t, gotype.IsDriverID)
@@ -91,7 +92,7 @@ func (m *migration) followBoxes() {
 	}
 }
 
-// isAccepted reports whether h is a library's that the user has accepted, and so is none.
+// isAccepted reports whether h is a call of a library, and the user has accepted that call.
 func (m *migration) isAccepted(h hazard) bool { return h.risk >= inspected && m.accepts(h) }
 
 func (p place) isLoneID() bool { return gotype.IsDriverID(gotype.Deref(p.typeOf(p.Node().(ast.Expr)))) }

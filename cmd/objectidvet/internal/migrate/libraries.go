@@ -95,7 +95,7 @@ func (w walker) riskOfCall(c inspector.Cursor, fn *types.Func) risk {
 	path, known := gotype.PathOf(fn), find(knownLibraries, fn)
 	_, compares := w.compared(c)
 	switch {
-	case gotype.IsObject(fn, gotype.Root, "As", "MustFrom"): // as the assertion was that an earlier run replaced
+	case gotype.IsObject(fn, gotype.Root, "As", "MustFrom"): // An earlier run wrote it for an assertion, so it is judged as one.
 		return tested
 	case gotype.InDriver(path), gotype.Within(path, gotype.Root), find(loggers, fn) != nil:
 		return harmless

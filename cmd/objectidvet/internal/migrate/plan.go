@@ -34,7 +34,7 @@ func (m *migration) plan() (changes []change, err error) {
 	m.decide()
 	m.collectObstacles()
 	changes, err = m.editUntilClean(reported)
-	m.collectObstacles()
+	m.collectObstacles() // again, for the lines that the checks reported
 	if err := errors.Join(m.refusal(), err); err != nil || changes == nil {
 		return nil, err
 	}
